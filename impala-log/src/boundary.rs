@@ -1,12 +1,19 @@
 //! Where records start, for readers that split a log or search its bytes.
 
-use crate::{header, prefix};
+use crate::{header, output, prefix};
 use memchr::{memchr, memrchr};
 use thread_model::syntax::lines;
 
 /// Whether this line, as [`lines`] gives it, starts a record or a file header.
 pub fn is_anchor(line: &[u8]) -> bool {
     prefix(line).is_some() || header::starts(line)
+}
+
+/// Whether this line, as [`lines`] gives it, would be more of a message above it: it is no
+/// [anchor](is_anchor), and starts no raw [output](thread_model::Record::output).
+#[inline]
+pub fn continues_message(line: &[u8]) -> bool {
+    !is_anchor(line) && !output::starts(line)
 }
 
 /// The offset of the first line that starts at or after `offset` and is an [anchor](is_anchor).

@@ -11,12 +11,12 @@ mod records;
 pub mod traces;
 mod years;
 
-pub use boundary::{is_anchor, next_boundary, previous_boundary};
+pub use boundary::{continues_message, is_anchor, next_boundary, previous_boundary};
 pub use entries::{Entries, Entry, entries};
 pub use file_name::FileName;
 pub use header::Header;
 pub use prefix::prefix;
-pub use records::{Records, parse, record, truncation};
+pub use records::{MIN_CUT_BYTES, Records, parse, record, truncation};
 pub use thread_model as model;
 pub use years::Years;
 

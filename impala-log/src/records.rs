@@ -90,11 +90,14 @@ impl<'input> Iterator for Records<'input> {
     }
 }
 
+/// A shorter record is [cut short](truncation) only by the end of the input.
+pub const MIN_CUT_BYTES: usize = 14_990;
+
 /// Says so if `record` may be cut short. Neither the end of a file nor glog's limit leaves a mark.
 #[inline]
 pub fn truncation(record: &Record<'_>) -> Option<Problem> {
     // glog stops at 29,998 bytes, before Impala adds its tag; Abseil just short of 15,000.
-    let full = matches!(record.message_end, 29_990..=30_040 | 14_990..=15_000);
+    let full = matches!(record.message_end, 29_990..=30_040 | MIN_CUT_BYTES..=15_000);
     let message = match (record.terminated, full && record.format() == LogFormat::Glog) {
         (false, _) => "the input ends inside this record",
         (true, true) => "this record fills the logger's buffer, so its end may be missing",

@@ -1,6 +1,8 @@
 //! The steps of a query. `$Q` is its id and `$T` the tag of another query.
 
-use impala_log::events::{Bound, Routine, bound, query_event, query_id, routine, step};
+use impala_log::events::{
+    Bound, ID_BYTES, IdPlace, Routine, bound, gist, query_event, query_id, routine, step,
+};
 use impala_log::model::{QueryId, Record, Step};
 
 const QUERY: &str = "04a8bbbaf75bf190:63c6f76f00000000";
@@ -266,4 +268,25 @@ fn half_an_id_names_no_query() {
         let found = impala_log::parse(&line[..end]).next().and_then(|record| query_id(&record));
         assert_eq!(found, id(QUERY).filter(|_| end == line.len()));
     }
+}
+
+#[test]
+fn the_gist_says_how_much_of_an_ordinary_record_counts() {
+    let of = |source: &str, message: &str| {
+        let text = format!("I0305 10:00:00.000000 7 {source}:1] {}\n", message.replace('@', QUERY));
+        let found = gist(&impala_log::record(text.as_bytes(), 1).unwrap());
+        found.map(|gist| (gist.routine, gist.id, gist.message_bytes))
+    };
+    let closing = Some((Some(Routine::Unregistered), IdPlace::Message(28), 28 + ID_BYTES));
+    assert_eq!(of("a.cc", "UnregisterQuery(): query_id=@"), closing);
+    assert_eq!(
+        of("a.cc", "@] Analyzing query: select 1"),
+        Some((Some(Routine::Statement), IdPlace::Tag, 17))
+    );
+    // `Regi` could still be a registration, and `face` a tag.
+    assert_eq!(of("a.cc", "@] Regions: 4"), Some((None, IdPlace::Labelled, 5)));
+    assert_eq!(of("a.cc", "faces: 4"), Some((None, IdPlace::Labelled, 5)));
+    assert_eq!(of("status.cc", "@] Regions: 4"), None);
+    assert_eq!(of("a.cc", "ExecState: query id=@ execution cancelled"), None);
+    assert_eq!(of("a.cc", "A process pause was detected for approximately 3s"), None);
 }

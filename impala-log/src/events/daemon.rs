@@ -1,6 +1,6 @@
 //! Events in the life of a daemon.
 
-use super::messages::{Kind, Known, OF_DAEMONS, recognise};
+use super::messages::{Kind, Known, OF_DAEMONS, Source, recognise};
 use super::query::is_catalog_failure;
 use super::{after, before, boxed, crash, number, word};
 use crate::traces;
@@ -45,7 +45,7 @@ pub fn learn(record: &Record<'_>, process: &mut ProcessFacts) -> bool {
         process.pid = Some(pid);
         return true;
     }
-    if record.source() != b"init.cc" || !record.terminated {
+    if Source::of(record) != Some(Source::Init) || !record.terminated {
         return false;
     }
     match (recognise(record, OF_DAEMONS), started(record.message_bytes())) {
@@ -69,14 +69,14 @@ fn happening(record: &Record<'_>) -> Option<Happening> {
         return Some(happening)
             .filter(|it| record.terminated || !matches!(it, Happening::Paused(_)));
     }
-    match record.source() {
-        b"init.cc" => started(record.message_bytes()),
-        b"TAcceptQueueServer.cpp" | b"thrift-util.cc" => thrift_trouble(record.message_bytes()),
-        b"statestore-subscriber.cc" => {
+    match Source::of(record) {
+        Some(Source::Init) => started(record.message_bytes()),
+        Some(Source::Thrift) => thrift_trouble(record.message_bytes()),
+        Some(Source::Subscriber) => {
             let lost = record.message_bytes().contains_str("Connection with statestore lost");
             lost.then_some(Happening::StatestoreLost)
         }
-        b"jni-util.cc" | b"status.cc" => thrown(record),
+        Some(Source::Status) => thrown(record),
         _ if record.severity() >= Severity::Warning => thrown(record),
         _ => None,
     }
@@ -123,9 +123,6 @@ fn started(message: &[u8]) -> Option<Happening> {
 // hiveserver2-frontend: Server busy. Timing out connection request.
 // TAcceptQueueServer: Caught TException: THRIFT_EAGAIN (timed out)
 fn thrift_trouble(message: &[u8]) -> Option<Happening> {
-    if message.starts_with(b"New connection ") {
-        return None;
-    }
     if let Some((start, _)) = message.split_once_str(" server threads are in use") {
         let (server, threads) = start.rsplit_once_str("All ")?;
         let server = server.strip_suffix(b": ").map(boxed);

@@ -1,5 +1,6 @@
 //! Which query a record is about.
 
+use super::ID_BYTES;
 use super::messages::{ALL, BOUNDS, Id, Kind, Known, recognise};
 use thread_model::{QueryId, Record};
 
@@ -21,7 +22,7 @@ pub fn bound(record: &Record<'_>) -> Option<(QueryId, Bound)> {
         Kind::Unregistered => Bound::Unregistered,
         _ => return None,
     };
-    Some((whole_id(record, known.rest)?, bound))
+    Some((whole_id(known.rest, record.terminated)?, bound))
 }
 
 /// The query or fragment instance that this record is about. An id in the text beats the tag,
@@ -33,37 +34,46 @@ pub fn query_id(record: &Record<'_>) -> Option<QueryId> {
 
 #[inline(always)]
 pub(super) fn id_of(record: &Record<'_>, known: Option<Known<'_>>) -> Option<QueryId> {
+    let labelled = || labelled_id(record.message_bytes(), record.terminated);
     match known {
         Some(Known { id: Id::Absent, .. }) => None,
         Some(Known { id: Id::Tag, .. }) => record.tag(),
         Some(Known { id: Id::Next, rest, .. }) => {
-            whole_id(record, rest).or_else(|| labelled_id(record)).or_else(|| record.tag())
+            whole_id(rest, record.terminated).or_else(labelled).or_else(|| record.tag())
         }
-        Some(Known { id: Id::Later, .. }) | None => labelled_id(record).or_else(|| record.tag()),
+        Some(Known { id: Id::Later, .. }) | None => labelled().or_else(|| record.tag()),
     }
 }
 
 /// Ids come early in a message, and what comes late may be a user's text.
-const SEARCHED_BYTES: usize = 400;
+const SEARCHED_BYTES: usize = 420;
 
-/// The first id in the first line that is labelled as a query's or an instance's.
+/// The first id in the first line of `message` that is labelled as a query's or an instance's.
+/// Unless the message is [`terminated`](Record::terminated), an id at its end may be cut short.
 #[inline]
-fn labelled_id(record: &Record<'_>) -> Option<QueryId> {
+pub fn labelled_id(message: &[u8], terminated: bool) -> Option<QueryId> {
     const LABELS: [&[u8]; 5] = [b"query_id", b"query id", b"query", b"instance_id", b"finstance"];
-    let message = record.message_bytes();
-    memchr::memchr2_iter(b'=', b'\n', &message[..message.len().min(SEARCHED_BYTES)])
-        .take_while(|at| message[*at] == b'=')
-        .filter(|at| LABELS.iter().any(|label| message[..*at].ends_with(label)))
-        .find_map(|at| whole_id(record, &message[at + 1..]))
+    // A message has fewer colons than equals signs, and few with a long number after them.
+    let searched = &message[..message.len().min(SEARCHED_BYTES)];
+    memchr::memchr2_iter(b':', b'\n', searched)
+        .take_while(|at| message[*at] == b':')
+        .filter(|colon| message.get(colon + 9).is_some_and(u8::is_ascii_hexdigit))
+        .find_map(|colon| {
+            let earliest = colon.saturating_sub(17);
+            let equals = (earliest..colon).filter(|at| message[*at] == b'=');
+            let mut labelled =
+                equals.filter(|at| LABELS.iter().any(|label| message[..*at].ends_with(label)));
+            labelled.find_map(|at| whole_id(&message[at + 1..], terminated))
+        })
 }
 
 /// The id that `text`, an end of the message, starts with.
 #[inline]
-fn whole_id(record: &Record<'_>, text: &[u8]) -> Option<QueryId> {
+fn whole_id(text: &[u8], terminated: bool) -> Option<QueryId> {
     let (id, rest) = QueryId::from_prefix(text)?;
-    let padded = text.len() - rest.len() == 33;
+    let padded = text.len() - rest.len() == ID_BYTES;
     // An id may lack its leading zeros, so half of one looks like another. Impala draws ids at
     // random, so one that is much shorter is a time or a port.
-    let whole = padded || (id.lo >> 32 != 0 && (record.terminated || !rest.is_empty()));
+    let whole = padded || (id.lo >> 32 != 0 && (terminated || !rest.is_empty()));
     (whole && (id.hi, id.lo) != (0, 0)).then_some(id)
 }

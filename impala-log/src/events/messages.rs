@@ -8,6 +8,7 @@ pub(super) enum Kind {
     Received,
     /// A dump of a request, whose SQL may hold anything.
     Request,
+    Connected,
     Registered,
     Analyzing,
     MetadataRequested,
@@ -82,6 +83,7 @@ const ROWS: &[(&str, Kind, Id)] = &[
     ("query: Query {", Request, Absent),
     ("TExecuteStatementReq: ", Request, Absent),
     ("TClientRequest.queryOptions: ", Request, Absent),
+    ("New connection ", Connected, Later),
     ("Registered query query_id=", Registered, Next),
     ("Analyzing query: ", Analyzing, Tag),
     ("Requesting prioritized load of table(s): ", MetadataRequested, Tag),
@@ -226,4 +228,35 @@ pub(super) fn recognise<'record>(
         candidates &= candidates - 1;
     }
     None
+}
+
+/// How many bytes of a message that no row fits it takes to see that.
+pub(super) fn bytes_to_rule_out(message: &[u8]) -> usize {
+    let shared = |row: &str| row.bytes().zip(message).take_while(|(a, b)| a == *b).count();
+    ROWS.iter().map(|(row, ..)| shared(row)).max().unwrap_or(0) + 1
+}
+
+/// The source files whose messages mean something and have no fixed start.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Source {
+    Init,
+    Thrift,
+    Subscriber,
+    /// Where the frontend's exceptions are logged.
+    Status,
+    Progress,
+}
+
+impl Source {
+    #[inline]
+    pub(super) fn of(record: &Record<'_>) -> Option<Self> {
+        Some(match record.source() {
+            b"init.cc" => Self::Init,
+            b"TAcceptQueueServer.cpp" | b"thrift-util.cc" => Self::Thrift,
+            b"statestore-subscriber.cc" => Self::Subscriber,
+            b"jni-util.cc" | b"status.cc" => Self::Status,
+            b"progress-updater.cc" => Self::Progress,
+            _ => return None,
+        })
+    }
 }

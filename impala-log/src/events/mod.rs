@@ -5,6 +5,7 @@
 //! | Does this record open or close a query? | [`bound`] | never |
 //! | Which query is it about? | [`query_id`] | never |
 //! | Is it routine, and of which kind? | [`routine`] | never |
+//! | How little of it shows that it is ordinary? | [`gist`] | never |
 //! | Which step is it? | [`query_event`], or [`step`] for logs from before Impala 3.2 | for a step |
 //! | What befell the daemon? | [`daemon_events`], [`output_events`] | for an event |
 //! | Which process wrote it? | [`learn`] | for a fact |
@@ -13,13 +14,15 @@
 
 mod crash;
 mod daemon;
+mod gist;
 mod ids;
 mod messages;
 mod query;
 mod routine;
 
 pub use daemon::{daemon_events, learn, output_events};
-pub use ids::{Bound, bound, query_id};
+pub use gist::{Gist, ID_BYTES, IdPlace, gist};
+pub use ids::{Bound, bound, labelled_id, query_id};
 pub use query::{query_event, step};
 pub use routine::{Routine, routine};
 

@@ -1,7 +1,7 @@
 //! The steps of a query.
 
 use super::ids::id_of;
-use super::messages::{ALL, Id, Kind, Known, recognise};
+use super::messages::{ALL, Id, Kind, Known, Source, recognise};
 use super::routine::after_id;
 use super::{after, before, boxed, number, word};
 use crate::traces;
@@ -98,11 +98,11 @@ pub(super) fn is_catalog_failure(rest: &[u8]) -> bool {
 /// The messages with no fixed start.
 #[inline]
 fn step_by_source(record: &Record<'_>) -> Option<Step> {
-    match record.source() {
-        b"progress-updater.cc" => Some(Step::Progress),
+    match Source::of(record)? {
+        Source::Progress => Some(Step::Progress),
         // Healthy runs build and drop many a `Status`. One that holds a Java exception is the
         // frontend's verdict on the query.
-        b"jni-util.cc" | b"status.cc" if record.format() == LogFormat::Glog => {
+        Source::Status if record.format() == LogFormat::Glog => {
             let failure = exception(&record.message(), record)?;
             Some(Step::Failed(Box::new(failure)))
         }

@@ -32,17 +32,23 @@ pub fn routine(record: &Record<'_>) -> Option<(QueryId, Routine)> {
         return None;
     }
     let known = recognise(record, ALL)?;
-    let routine = match known.kind {
+    let (routine, follows_id) = routine_of(known.kind)?;
+    if !follows_id.is_empty() && !after_id(known.rest).starts_with(follows_id.as_bytes()) {
+        return None;
+    }
+    Some((id_of(record, Some(known))?, routine))
+}
+
+/// The routine step that a message of this kind is, if the text given follows its id.
+#[inline(always)]
+pub(super) fn routine_of(kind: Kind) -> Option<(Routine, &'static str)> {
+    let routine = match kind {
         Kind::Registered => Routine::Registered,
         Kind::Analyzing => Routine::Statement,
-        Kind::Executing => {
-            after_id(known.rest).starts_with(b" stmt=").then_some(Routine::Statement)?
-        }
+        Kind::Executing => return Some((Routine::Statement, " stmt=")),
         Kind::InstanceStarted => Routine::InstanceStarted,
         Kind::InstanceCompleted => Routine::InstanceCompleted,
-        Kind::ExecState => {
-            (after_id(known.rest) == b" execution completed").then_some(Routine::Completed)?
-        }
+        Kind::ExecState => return Some((Routine::Completed, " execution completed")),
         Kind::Unregistered => Routine::Unregistered,
         Kind::Analyzed
         | Kind::AdmissionRequested
@@ -58,7 +64,7 @@ pub fn routine(record: &Record<'_>) -> Option<(QueryId, Routine)> {
         | Kind::Closing => Routine::Other,
         _ => return None,
     };
-    Some((id_of(record, Some(known))?, routine))
+    Some((routine, ""))
 }
 
 /// What follows the id that `text` starts with, if it does.

@@ -119,6 +119,10 @@ fn gap(input: &mut &[u8]) -> Parsed<()> {
     (space0, opt((one_of(b"-|"), space1))).void().parse_next(input)
 }
 
+pub(super) fn starts_with_level(mut text: &[u8]) -> bool {
+    level(&mut text).is_ok()
+}
+
 fn level(input: &mut &[u8]) -> Parsed<Severity> {
     let word = || take_while(4..=7, b'A'..=b'Z');
     match alt((word(), delimited(('[', space0), word(), (space0, ']')))).parse_next(input)? {

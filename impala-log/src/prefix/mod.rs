@@ -45,9 +45,14 @@ pub(crate) fn read(line: &[u8], start: usize, prefix: &mut Prefix) -> Option<()>
         }
         [b'0'..=b'9', b'0'..=b'9', b':' | b'/' | b'-', b'0'..=b'9' | b'A'..=b'Z', ..]
         | [b'1' | b'2', _, _, _, b'-' | b'/', ..]
-        | [b'[', b'0'..=b'9', b'0'..=b'9', _, _, b'-' | b'/', ..]
-        | [b'[', b'I' | b'W' | b'E' | b'F' | b'D' | b'T', b'A'..=b'Z', ..]
-        | [b'I' | b'W' | b'E' | b'F' | b'D' | b'T', b'A'..=b'Z', ..] => {
+        | [b'[', b'0'..=b'9', b'0'..=b'9', _, _, b'-' | b'/', ..] => {
+            log4j::prefix(line, start).map(|found| *prefix = found)
+        }
+        // Many a line of SQL starts with such capitals.
+        [b'[', b'I' | b'W' | b'E' | b'F' | b'D' | b'T', b'A'..=b'Z', ..]
+        | [b'I' | b'W' | b'E' | b'F' | b'D' | b'T', b'A'..=b'Z', ..]
+            if log4j::starts_with_level(&line[start..]) =>
+        {
             log4j::prefix(line, start).map(|found| *prefix = found)
         }
         _ => None,
