@@ -9,6 +9,7 @@ use impala_log::{next_boundary, previous_boundary};
 use memchr::memrchr;
 use std::cell::Cell;
 use std::io::Read;
+use std::sync::Arc;
 
 /// Whole lines of one source.
 pub(crate) struct Block<'a> {
@@ -21,8 +22,10 @@ pub(crate) struct Block<'a> {
 enum Data<'a> {
     /// Left for the thread that scans it to read, which puts it in that core's cache.
     Unread(Stored<'a>),
-    Read(Vec<u8>),
+    Read(Arc<Vec<u8>>),
 }
+
+const CACHE_LINE: usize = 64;
 
 thread_local! {
     static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
@@ -33,8 +36,13 @@ impl<'a> Block<'a> {
         Self { offset, len, data: Data::Unread(stored) }
     }
 
-    pub(crate) fn read(offset: u64, bytes: Vec<u8>) -> Self {
+    pub(crate) fn read(offset: u64, bytes: Arc<Vec<u8>>) -> Self {
         Self { offset, len: bytes.len(), data: Data::Read(bytes) }
+    }
+
+    /// Its bytes, if they are in memory.
+    pub(crate) fn held(&self) -> Option<Arc<Vec<u8>>> {
+        if let Data::Read(bytes) = &self.data { Some(Arc::clone(bytes)) } else { None }
     }
 
     /// What `scan` makes of the block's bytes, or why they cannot be had.
@@ -43,8 +51,10 @@ impl<'a> Block<'a> {
             Data::Read(bytes) => Ok(scan(bytes)),
             Data::Unread(stored) => {
                 let mut buffer = BUFFER.take();
-                buffer.resize(buffer.len().max(self.len), 0);
-                let bytes = &mut buffer[..self.len];
+                buffer.resize(buffer.len().max(self.len + CACHE_LINE), 0);
+                // A sweep is slower if its steps straddle cache lines.
+                let start = buffer.as_ptr().addr().wrapping_neg() % CACHE_LINE;
+                let bytes = &mut buffer[start..start + self.len];
                 let result = stored.read_exact_at(bytes, self.offset).map(|()| scan(bytes));
                 BUFFER.set(buffer);
                 result.map_err(|error| damaged(&error))
@@ -147,7 +157,8 @@ impl<'a> Iterator for Blocks<'a> {
 
     fn next(&mut self) -> Option<Self::Item> {
         if !self.ended {
-            let block = self.probe().unwrap_or_else(|| Block::read(self.offset, self.read()));
+            let block =
+                self.probe().unwrap_or_else(|| Block::read(self.offset, self.read().into()));
             self.offset += block.len as u64;
             if block.len > 0 {
                 return Some(Ok(block));

@@ -12,6 +12,7 @@ mod quote;
 mod records;
 mod route;
 mod source;
+mod sweep;
 mod tally;
 
 pub use gather::{Ask, Queries};

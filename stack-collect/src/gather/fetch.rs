@@ -1,63 +1,55 @@
-//! The second pass: reads the blocks that hold a wanted query, or a thread's last records.
+//! A later pass: reads the blocks that hold a wanted query, or a thread's last records.
+//!
+//! It goes from the end where it can. A [lean](super::lean) read is then done with a query at its
+//! registration, and with a thread at the fourth record.
 
 use super::index::Indexed;
-use super::plan::Plan;
-use super::sought::{Finds, Sought};
+use super::plan::{Events, Plan};
+use super::sought::{Finds, Sought, Subject};
 use super::survey::Survey;
 use super::writers::Place;
 use crate::blocks::Block;
 use crate::route::record_at;
 use crate::source::{Body, Input, Text, damaged, unpack};
+use std::cell::RefCell;
 use std::io::{self, Read};
 use std::ops::{ControlFlow, Range};
-use thread_model::{Excerpt, LineNumber};
+use thread_model::{Excerpt, LineNumber, Step};
 
 /// Completes the surveys of the members of `input`, which is opened again only if need be.
 pub(super) fn input<D>(input: &Input, members: &mut [Survey<D>], sought: &Sought, plan: &Plan<'_>) {
-    let mut pending = Vec::new();
-    for survey in members {
-        let errand = Errand::new(survey, sought);
-        if errand.stops.iter().all(|stop| stop.bytes.is_some()) {
-            errand.run(None, survey, sought, plan);
-            pending.push(None);
-        } else {
-            pending.push(Some((errand, survey)));
-        }
-    }
-    pending.truncate(pending.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
-    let mut pending = pending.into_iter();
-    if pending.len() > 0 {
+    let mut errands: Vec<_> = members.iter_mut().map(|it| Errand::new(it, sought, plan)).collect();
+    errands.iter_mut().for_each(|errand| errand.run(None));
+    let needed = errands.iter().rposition(Errand::is_pending).map_or(0, |last| last + 1);
+    let mut pending = errands[..needed].iter_mut();
+    if needed > 0 {
         unpack(input, None, &mut |member| {
-            if let Some((errand, survey)) = pending.next().flatten() {
-                let text = if let Body::Text(text) = member.body { Some(text) } else { None };
-                errand.run(text, survey, sought, plan);
+            if let (Some(errand), Body::Text(text)) = (pending.next(), member.body) {
+                errand.run(Some(text));
             }
             if pending.len() > 0 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
     }
-    for (_, survey) in pending.flatten() {
-        survey.tally.failure.get_or_insert(CHANGED.into());
-    }
+    errands.into_iter().for_each(Errand::finish);
 }
 
-const CHANGED: &str = "it changed while it was read";
-
 /// What is needed of one source.
-struct Errand {
+struct Errand<'a, D> {
+    survey: &'a mut Survey<D>,
+    sought: &'a Sought,
+    plan: &'a Plan<'a>,
     /// The threads' last records in the order of the file, each with its section and thread.
     places: Vec<(Place, u32, u32)>,
-    stops: Vec<Stop>,
+    /// The blocks that are yet to be considered, by their place in the index.
+    left: Range<usize>,
+    events: Events,
 }
 
 /// What is needed of one block.
 struct Stop {
-    offset: u64,
-    len: usize,
     line: LineNumber,
-    /// Its bytes, if the first pass kept them.
-    bytes: Option<Vec<u8>>,
     may_hold_sought: bool,
-    places: Range<usize>,
+    places: Vec<(Place, u32, u32)>,
 }
 
 #[derive(Default)]
@@ -66,8 +58,8 @@ struct Haul {
     records: Vec<(u32, u32, Excerpt)>,
 }
 
-impl Errand {
-    fn new<D>(survey: &mut Survey<D>, sought: &Sought) -> Self {
+impl<'a, D> Errand<'a, D> {
+    fn new(survey: &'a mut Survey<D>, sought: &'a Sought, plan: &'a Plan<'a>) -> Self {
         let mut places = Vec::new();
         for (section, log) in (0..).zip(&survey.sections.all) {
             for (thread, (trail, _)) in (0..).zip(&log.threads) {
@@ -75,55 +67,108 @@ impl Errand {
             }
         }
         places.sort_unstable_by_key(|(place, ..)| place.offset);
-        let before = |offset| places.partition_point(|(place, ..)| place.offset < offset);
-        let stops = survey.index.iter_mut().filter_map(|block| {
-            let Indexed { offset, len, line, .. } = *block;
-            let (bytes, may_hold_sought) =
-                (block.bytes.take(), block.mentions.may_hold_any(&sought.hashes));
-            let places = before(offset)..before(offset + len as u64);
-            (may_hold_sought || !places.is_empty()).then_some(Stop {
-                offset,
-                len,
-                line,
-                bytes,
-                may_hold_sought,
-                places,
-            })
-        });
-        Self { stops: stops.collect(), places }
+        Self { left: 0..survey.index.len(), survey, sought, plan, places, events: plan.events() }
     }
 
-    fn run<D>(self, text: Option<Text<'_>>, survey: &mut Survey<D>, sought: &Sought, plan: &Plan) {
-        let mut cursor = Cursor { text, offset: 0 };
-        let jobs = self.stops.into_iter().map(|mut stop| (cursor.block(&mut stop), stop));
+    fn is_pending(&self) -> bool {
+        !self.left.is_empty()
+    }
+
+    /// Reads as much as it can with `text`, or with none from the blocks that are held.
+    fn run(&mut self, text: Option<Text<'_>>) {
+        let (sought, crew) = (self.sought, &self.plan.crew);
+        let (errand, mut cursor) = (RefCell::new(self), Cursor { text, offset: 0 });
+        let jobs = std::iter::from_fn(|| errand.borrow_mut().next_stop(&mut cursor));
         let work = |(block, stop): (Result<Block<'_>, String>, Stop)| {
-            block?.with_bytes(|bytes| stop.haul(bytes, &self.places, sought))
+            let block = block?;
+            block.with_bytes(|bytes| stop.haul(bytes, block.offset, sought))
         };
-        let mut events = plan.events();
-        let flow = plan.crew.run(plan.crew.window(), jobs, work, |haul| {
-            let haul = haul.map_or_else(ControlFlow::Break, ControlFlow::Continue)?;
-            haul.finds.events.into_iter().for_each(|event| events.push(event));
-            for (writer, record) in haul.finds.of_threads.into_iter().filter(|_| survey.lean) {
-                survey.sections.follow(writer, record);
-            }
-            for (section, thread, record) in haul.records {
-                let (trail, recent) =
-                    &mut survey.sections.all[section as usize].threads[thread as usize];
-                recent.reserve_exact(trail.recent().len() - recent.len());
-                recent.push(record);
-            }
+        let flow = crew.run(crew.window(), jobs, work, |haul| {
+            errand.borrow_mut().take(haul.map_or_else(ControlFlow::Break, ControlFlow::Continue)?);
             ControlFlow::Continue(())
         });
-        survey.tally.failure = survey.tally.failure.take().or(flow.break_value());
-        survey.fetched.extend(events.into_vec());
+        if let ControlFlow::Break(failure) = flow {
+            let errand = errand.into_inner();
+            errand.survey.tally.failure.get_or_insert(failure);
+            errand.left = 0..0;
+        }
+    }
+
+    fn next_stop<'text>(
+        &mut self,
+        cursor: &mut Cursor<'text>,
+    ) -> Option<(Result<Block<'text>, String>, Stop)> {
+        loop {
+            let mut left = self.left.clone();
+            let is_stream = matches!(cursor.text, Some(Text::Stream(_)));
+            let indexed =
+                &self.survey.index[if is_stream { left.next() } else { left.next_back() }?];
+            let job = match self.stop(indexed) {
+                Some(stop) => Some((cursor.block(indexed)?, stop)),
+                None => None,
+            };
+            self.left = left;
+            if job.is_some() {
+                return job;
+            }
+        }
+    }
+
+    fn stop(&self, block: &Indexed) -> Option<Stop> {
+        let may_hold_sought = self.sought.subjects.iter().any(|&(subject, hash)| {
+            block.mentions.may_hold((subject, hash))
+                && self.survey.since.get(&subject).is_none_or(|since| *since < block.lines.end)
+                && !matches!(subject, Subject::Thread(key) if self.survey.sections.has_later(key, &block.lines))
+        });
+        let before = |offset| self.places.partition_point(|(place, ..)| place.offset < offset);
+        let places = &self.places[before(block.offset)..before(block.offset + block.len as u64)];
+        (may_hold_sought || !places.is_empty()).then(|| Stop {
+            line: block.lines.start,
+            may_hold_sought,
+            places: places.to_vec(),
+        })
+    }
+
+    fn take(&mut self, Haul { finds, records }: Haul) {
+        let Survey { since, sections, lean, .. } = &mut *self.survey;
+        for event in finds.events {
+            if *lean && event.step == Step::Registered {
+                let since = since.entry(Subject::Query(event.id.query())).or_default();
+                *since = event.record.line.max(*since);
+            }
+            self.events.push(event);
+        }
+        for (key, record) in finds.of_threads {
+            if since.get(&Subject::Thread(key)).is_none_or(|since| *since <= record.line) {
+                sections.follow(key, record);
+            }
+        }
+        for (section, thread, record) in records {
+            let (trail, recent) = &mut sections.all[section as usize].threads[thread as usize];
+            recent.reserve_exact(trail.recent().len() - recent.len());
+            recent.push(record);
+        }
+    }
+
+    fn finish(mut self) {
+        if self.is_pending() {
+            self.survey.tally.failure.get_or_insert("it changed while it was read".into());
+        }
+        // What was read beyond a registration depends on how the work was split.
+        self.events.retain(|event| {
+            let since = self.survey.since.get(&Subject::Query(event.id.query()));
+            since.is_none_or(|since| *since <= event.record.line)
+        });
+        self.survey.fetched.extend(self.events.into_vec());
     }
 }
 
 impl Stop {
-    fn haul(&self, bytes: &[u8], places: &[(Place, u32, u32)], sought: &Sought) -> Haul {
+    /// `bytes` are the block's, and start at `offset`.
+    fn haul(&self, bytes: &[u8], offset: u64, sought: &Sought) -> Haul {
         let mut haul = Haul::default();
-        for &(place, section, thread) in &places[self.places.clone()] {
-            let text = bytes.get((place.offset - self.offset) as usize..).unwrap_or_default();
+        for &(place, section, thread) in &self.places {
+            let text = bytes.get((place.offset - offset) as usize..).unwrap_or_default();
             let record = record_at(text, place.line);
             haul.records.extend(record.map(|record| (section, thread, record.excerpt())));
         }
@@ -134,7 +179,7 @@ impl Stop {
     }
 }
 
-/// Gets blocks from a text, in rising order.
+/// Gets blocks from a text; from a stream, only in rising order.
 struct Cursor<'a> {
     text: Option<Text<'a>>,
     /// How much of a stream has been read.
@@ -142,21 +187,23 @@ struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    fn block(&mut self, stop: &mut Stop) -> Result<Block<'a>, String> {
-        let Stop { offset, len, .. } = *stop;
-        match (stop.bytes.take(), &mut self.text) {
-            (Some(bytes), _) => Ok(Block::read(offset, bytes)),
-            (None, None) => Err(CHANGED.into()),
-            (None, Some(Text::Stored(stored))) => Ok(Block::unread(stored.clone(), offset, len)),
-            (None, Some(Text::Stream(reader))) => {
+    /// `None` if it is not held and there is no text.
+    fn block(&mut self, indexed: &Indexed) -> Option<Result<Block<'a>, String>> {
+        let Indexed { offset, len, .. } = *indexed;
+        if let Some(bytes) = &indexed.bytes {
+            return Some(Ok(Block::read(offset, bytes.clone())));
+        }
+        Some(match self.text.as_mut()? {
+            Text::Stored(stored) => Ok(Block::unread(stored.clone(), offset, len)),
+            Text::Stream(reader) => {
                 let mut bytes = vec![0; len];
                 let gap = offset - std::mem::replace(&mut self.offset, offset + len as u64);
                 let mut passed = io::BufReader::with_capacity(len, reader.take(gap));
                 io::copy(&mut passed, &mut io::sink())
                     .and_then(|_| reader.read_exact(&mut bytes))
-                    .map_err(|error| damaged(&error))?;
-                Ok(Block::read(offset, bytes))
+                    .map(|()| Block::read(offset, bytes.into()))
+                    .map_err(|error| damaged(&error))
             }
-        }
+        })
     }
 }

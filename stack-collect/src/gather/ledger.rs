@@ -1,6 +1,7 @@
 //! Which queries are wanted. A ledger holds only what is unfinished, so it does not grow with a log.
 
-use super::plan::{Likeness, Plan, Target};
+use super::plan::{Plan, Target};
+use super::sql::Likeness;
 use super::writers::WriterKey;
 use crate::calendar::LineYears;
 use foldhash::{HashMap, HashSet};
@@ -23,6 +24,13 @@ pub(super) enum Role {
 }
 
 impl Role {
+    pub(super) fn opens(self) -> bool {
+        matches!(
+            self,
+            Self::Registered | Self::RegisteredUntagged | Self::Underway | Self::InstanceStarted
+        )
+    }
+
     #[inline]
     pub(super) fn of(step: &Step) -> Self {
         match step {
@@ -89,9 +97,6 @@ pub(super) struct Ledger {
     /// The latest queries that failed, oldest first, each with where and when it last did.
     failures: VecDeque<(QueryId, LineNumber, Option<Timestamp>)>,
     matches: HashMap<QueryId, Likeness>,
-    /// The threads that logged the first matches. Seeking them along with the queries often spares
-    /// a [lean](super::lean) read a pass.
-    pub(super) authors: Vec<WriterKey>,
     hands: HashMap<WriterKey, Hand>,
     /// Steps that were tied to their query by their thread. No second pass could find them.
     pub(super) tied: HashMap<QueryId, Vec<QueryEvent>>,
@@ -100,7 +105,6 @@ pub(super) struct Ledger {
 }
 
 const FAILURES: usize = 20;
-const MAX_AUTHORS: usize = 4;
 
 /// The most steps without an id that are kept for one query; the oldest but the first give way.
 const MAX_UNOWNED: usize = 16;
@@ -147,8 +151,30 @@ impl Ledger {
         *best = likeness.max(*best);
     }
 
-    pub(super) fn matched_by(&mut self, writer: Option<WriterKey>) {
-        self.authors.extend(writer.filter(|_| self.authors.len() < MAX_AUTHORS));
+    /// Whether a thread is at a step that only its next records can tie to a query.
+    pub(super) fn needs_every_record(&self) -> bool {
+        !self.hands.is_empty()
+    }
+
+    /// The queries that would be wanted if this were all of the input. `None` if they are many, or
+    /// if the read is not [lean](super::lean), so that far more is wanted.
+    pub(super) fn wanted_so_far(&self, plan: &Plan) -> Option<Wanted> {
+        const MAX_IDS: usize = 4096;
+        let (queries, instances) = (&self.queries.open, &self.instances.open);
+        let queries = match plan.target {
+            _ if !plan.lean => return None,
+            Target::None => HashSet::default(),
+            Target::Id(id) => [id].into_iter().collect(),
+            Target::Sql(_) if self.matches.len() < MAX_IDS => {
+                self.matches.keys().copied().collect()
+            }
+            Target::Open | Target::All if queries.len() + instances.len() < MAX_IDS => {
+                let failed = self.failures.iter().map(|(id, ..)| id);
+                queries.iter().chain(instances).chain(failed).map(|id| id.query()).collect()
+            }
+            _ => return None,
+        };
+        Some(Wanted { queries, ..Wanted::default() })
     }
 
     pub(super) fn failed(&mut self, query: QueryId, record: &Excerpt, plan: &Plan) {

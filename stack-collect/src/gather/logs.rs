@@ -7,6 +7,7 @@ use crate::calendar::LineYears;
 use foldhash::HashMap;
 use impala_log::Header;
 use std::mem::{Discriminant, discriminant};
+use std::ops::Range;
 use thread_model::evidence::{Log, LogThread};
 use thread_model::{
     DaemonEvent, Excerpt, Happening, LineNumber, LogFormat, ProcessFacts, QueryEvent,
@@ -27,8 +28,8 @@ pub(super) struct Section {
     writers: Writers,
     /// Each writer's trail, and the records that the second pass fetches by it.
     pub(super) threads: Vec<(Trail, Vec<Excerpt>)>,
-    /// The threads that were sought in a [lean](super::lean) read.
-    followed: HashMap<WriterKey, LogThread>,
+    /// The last records of the threads that were sought in a [lean](super::lean) read.
+    followed: HashMap<WriterKey, Vec<Excerpt>>,
 }
 
 /// Impala writes a few records, about its own logging, before the one that gives its version.
@@ -43,7 +44,11 @@ impl Section {
             records: 0,
             started: false,
             process,
-            events: Thinned::new(8, |event| discriminant(&event.happening)),
+            events: Thinned::new(
+                8,
+                |event| event.record.line,
+                |event| discriminant(&event.happening),
+            ),
             operations: HashMap::default(),
             writers: Writers::default(),
             threads: Vec::new(),
@@ -57,6 +62,11 @@ impl Section {
         if let Some(writer) = writer {
             self.writers.add(writer, place);
         }
+    }
+
+    #[inline]
+    pub(super) fn pass(&mut self, records: u32) {
+        self.records += u64::from(records);
     }
 
     pub(super) fn last(&mut self, record: Excerpt) {
@@ -88,11 +98,21 @@ impl Section {
         let (format, first) =
             self.first.or_else(|| Some((LogFormat::Glog, events.first()?.record.clone())))?;
         let last = self.last.or_else(|| Some(events.last()?.record.clone()))?;
-        let threads = self.threads.into_iter().filter_map(|(trail, recent)| {
+        let threads = self.threads.into_iter().filter_map(|(trail, mut recent)| {
+            recent.sort_by_key(|record| record.line);
             let writer = recent.first()?.writer.clone()?;
             Some(LogThread { writer, first_line: trail.first_line, records: trail.records, recent })
         });
-        let mut threads: Vec<_> = threads.chain(self.followed.into_values()).collect();
+        let followed = self.followed.into_values().filter_map(|recent| {
+            let (first, records) = (recent.first()?, recent.len() as u64);
+            Some(LogThread {
+                writer: first.writer.clone()?,
+                first_line: first.line,
+                records,
+                recent,
+            })
+        });
+        let mut threads: Vec<_> = threads.chain(followed).collect();
         threads.sort_by_key(|thread| thread.first_line);
         let (process, records) = (self.process, self.records);
         Some(Log { format, process, first, last, records, threads, queries, events })
@@ -140,19 +160,22 @@ impl Sections {
         self.all.iter().flat_map(|section| section.events.iter().chain(section.operations.values()))
     }
 
-    /// Takes the next record of a thread that is sought.
+    /// Takes a record of a thread that is sought, in any order.
     pub(super) fn follow(&mut self, key: WriterKey, record: Excerpt) {
         let index = index_at(&self.all, record.line);
-        let Some((section, writer)) = self.all.get_mut(index).zip(record.writer.clone()) else {
-            return;
-        };
-        let new = || LogThread { writer, first_line: record.line, records: 0, recent: Vec::new() };
-        let thread = section.followed.entry(key).or_insert_with(new);
-        thread.records += 1;
-        if thread.recent.len() == RECENT {
-            thread.recent.remove(0);
+        let Some(section) = self.all.get_mut(index) else { return };
+        let recent = section.followed.entry(key).or_default();
+        recent.insert(recent.partition_point(|other| other.line < record.line), record);
+        if recent.len() > RECENT {
+            recent.remove(0);
         }
-        thread.recent.push(record);
+    }
+
+    /// Whether no record on these `lines` could be among the last of this thread.
+    pub(super) fn has_later(&self, key: WriterKey, lines: &Range<LineNumber>) -> bool {
+        let index = index_at(&self.all, lines.start);
+        let recent = self.all.get(index).and_then(|section| section.followed.get(&key));
+        recent.is_some_and(|recent| recent.len() == RECENT && recent[0].line >= lines.end)
     }
 
     /// Drops what skimming leaves incomplete.

@@ -1,12 +1,15 @@
 //! [`Inputs::gather`]: two passes over the inputs.
 //!
-//! The first ([`survey`]) reads everything. Workers [`scan`] blocks into marks, and one ordered
-//! step folds the marks into summaries of the [`logs`], a [`ledger`] of unfinished queries and an
-//! [`index`] of the blocks. Only then is it known which queries are wanted, and which records are
-//! each thread's last; the second pass ([`fetch`]) reads just the blocks that hold them. A
-//! large log may be read [`lean`], which takes a third pass over a few of its blocks.
+//! The first ([`survey`]) reads everything. Workers [`scan`] blocks into marks, mostly at a
+//! [`glance`], and one ordered step folds the marks into summaries of the [`logs`], a [`ledger`] of
+//! unfinished queries and an [`index`] of the blocks. Only then is it known which queries are
+//! wanted, and which records are each thread's last; the second pass ([`fetch`]) reads just the
+//! blocks that hold them. A large log may be read [`lean`], which takes a third pass over a few of
+//! its blocks.
 
 mod fetch;
+mod foresight;
+mod glance;
 mod index;
 mod lean;
 mod ledger;
@@ -15,17 +18,20 @@ mod plan;
 mod scan;
 mod skim;
 mod sought;
+mod sql;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod thinned;
 mod writers;
 
 use crate::Inputs;
 use crate::source::{Input, Meter, Name, unpack};
 use crate::tally::{Manifests, Outcome};
-use foldhash::HashSet;
+
 use ledger::Wanted;
-use plan::Plan;
-use sought::Sought;
+use plan::{Plan, Sizes};
+use sought::{Sought, Subject};
 use std::ops::ControlFlow;
 use survey::Survey;
 use thread_model::Snapshot;
@@ -70,23 +76,33 @@ impl Inputs {
     /// the snapshot's text is dropped soon after. A log's `first`, `last`, `records`, `events` and
     /// `process` are filled in whatever is asked, with one exception for the sake of speed.
     ///
-    /// It concerns files of over 4 MiB that are no archives, when `log_threads` is not asked, no input holds
-    /// a dump or page, and there is one log or each has a pid in its name. Their `threads` are then
-    /// only those that may hold an unfinished query, are in a catalog operation, or crashed. For
-    /// [`Queries::Matching`] they are searched and not parsed: `records` is 0, `events` has only
-    /// starts, crashes and deadlock reports, and a dump between their records is noticed if it is
-    /// HotSpot's, Impala's or gdb's. If one is, they are read again in full.
+    /// It concerns files of over 4 MiB that are no archives, when `log_threads` is not asked, no input
+    /// holds a dump or page, and there is one log or each has a pid in its name.
+    ///
+    /// - Their `threads` are only those that may hold an unfinished query, are in a catalog
+    ///   operation, or crashed. Of each, only the `recent` records count, and for a query's thread
+    ///   only those from its first step on.
+    /// - Nothing of a query is sought before its registration.
+    /// - For [`Queries::Matching`] they are searched and not parsed: `records` is 0, `events` has
+    ///   only starts, crashes, signals and deadlock reports, and a dump between their records is
+    ///   noticed if it is HotSpot's, Impala's or gdb's. If one is, they are read again in full.
     pub fn gather<D: Send>(
         &self,
         ask: &Ask,
         digest: impl Fn(Snapshot<'_>) -> D + Sync,
     ) -> Evidence<D> {
-        let mut plan = Plan::new(ask, &self.options);
+        self.gather_by(Plan::new(ask, &self.options, Sizes::USUAL), digest)
+    }
+
+    fn gather_by<D: Send>(
+        &self,
+        mut plan: Plan<'_>,
+        digest: impl Fn(Snapshot<'_>) -> D + Sync,
+    ) -> Evidence<D> {
         let mut surveys = self.survey(&mut plan, &digest);
         let all = surveys.iter().flatten();
-        let wanted = Wanted::new(&plan, all.clone().map(|survey| (&survey.ledger, &survey.years)));
-        let authors = all.filter(|survey| survey.lean).flat_map(|survey| &survey.ledger.authors);
-        let sought = Sought::new(&wanted, authors.copied().collect());
+        let wanted = Wanted::new(&plan, all.map(|survey| (&survey.ledger, &survey.years)));
+        let sought = Sought::new(wanted.ids().map(Subject::Query));
         plan.crew.map(self.inputs.iter().zip(&mut surveys), |(input, members)| {
             fetch::input(input, members, &sought, &plan);
         });
@@ -95,7 +111,7 @@ impl Inputs {
             survey.settle_events(&plan, &wanted, &mistaken);
         }
         if plan.lean {
-            self.follow_threads(&mut surveys, &sought.threads, &plan);
+            self.follow_threads(&mut surveys, &plan);
         }
         self.evidence(surveys.into_iter().flatten().collect())
     }
@@ -109,7 +125,7 @@ impl Inputs {
     ) -> Vec<Vec<Survey<D>>> {
         let mut surveys: Vec<Vec<_>> = self.inputs.iter().map(|_| Vec::new()).collect();
         let (mut large, mut others): (Vec<_>, Vec<_>) = (self.inputs.iter().zip(&mut surveys))
-            .partition(|(input, _)| !plan.ask.log_threads && lean::suits(input));
+            .partition(|(input, _)| !plan.ask.log_threads && lean::suits(input, plan));
         let meter = self.meter();
         survey_each(&mut others, plan, meter.as_ref(), digest);
         let others = || others.iter().flat_map(|(_, members)| members.iter());
@@ -126,16 +142,9 @@ impl Inputs {
         surveys
     }
 
-    /// The third pass, over the logs that were read lean. The second has found the threads in `done`.
-    fn follow_threads<D: Send>(
-        &self,
-        surveys: &mut [Vec<Survey<D>>],
-        done: &HashSet<writers::WriterKey>,
-        plan: &Plan<'_>,
-    ) {
-        let no_query = Wanted::default();
-        let sought =
-            Sought::new(&no_query, &lean::threads_of_note(surveys.iter().flatten()) - done);
+    /// The third pass, over the logs that were read lean.
+    fn follow_threads<D: Send>(&self, surveys: &mut [Vec<Survey<D>>], plan: &Plan<'_>) {
+        let sought = Sought::new(lean::threads_of_note(surveys));
         let lean = (self.inputs.iter().zip(surveys))
             .filter(|(_, members)| members.iter().any(|survey| survey.lean));
         plan.crew.map(lean, |(input, members)| fetch::input(input, members, &sought, plan));

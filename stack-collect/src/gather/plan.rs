@@ -1,17 +1,37 @@
 //! An [`Ask`], made ready for the workers.
 
+use super::glance::Desks;
 use super::index::Budget;
-use super::skim::Sieve;
+use super::sql::Sql;
 use super::thinned::Thinned;
 use super::{Ask, Queries};
 use crate::Options;
 use crate::crew::Crew;
 use impala_log::events::Routine;
-use regex::{Regex, RegexBuilder};
+
 use std::hash::BuildHasher;
 use std::mem::{Discriminant, discriminant};
-use std::sync::OnceLock;
+
 use thread_model::{QueryEvent, QueryId, Step};
+
+/// The bytes at which the way of reading changes.
+#[derive(Clone, Copy)]
+pub(super) struct Sizes {
+    /// A smaller input is never read [lean](super::lean), and so much of a larger one is never
+    /// [skimmed](super::skim). It costs a few milliseconds.
+    pub(super) full: u64,
+    /// For the filters of the block index; it lasts for 4 GiB of log.
+    pub(super) filters: usize,
+    /// For decompressed blocks.
+    pub(super) cache: usize,
+    /// The latest blocks of a stream stay in the cache, since most queries that are open in them end.
+    pub(super) recent: u64,
+}
+
+impl Sizes {
+    pub(super) const USUAL: Self =
+        Self { full: 4 << 20, filters: 16 << 20, cache: 32 << 20, recent: 8 << 20 };
+}
 
 pub(super) struct Plan<'a> {
     pub(super) ask: &'a Ask,
@@ -20,12 +40,10 @@ pub(super) struct Plan<'a> {
     pub(super) target: Target<'a>,
     /// Whether the sources in hand are read [lean](super::lean).
     pub(super) lean: bool,
-    /// For the filters of the block index; it lasts for 4 GiB of log.
+    pub(super) sizes: Sizes,
     pub(super) filters: Budget,
-    /// For decompressed blocks.
     pub(super) cache: Budget,
-    /// Built when a source turns out to be large.
-    sieve: OnceLock<Option<Sieve>>,
+    pub(super) desks: Desks,
 }
 
 /// [`Queries`], with ids told from SQL.
@@ -37,36 +55,11 @@ pub(super) enum Target<'a> {
     Sql(Sql<'a>),
 }
 
-/// A text to find in statements.
-pub(super) struct Sql<'a> {
-    pub(super) text: &'a str,
-    /// Finds it in any case. A text of many kilobytes is too large for that.
-    any_case: Option<Regex>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Likeness {
-    OtherCase,
-    Exact,
-}
-
-impl Sql<'_> {
-    #[inline]
-    pub(super) fn likeness(&self, step: &Step) -> Option<Likeness> {
-        let (Step::Analyzing { sql, .. } | Step::Executing(sql)) = step else { return None };
-        let alike = match &self.any_case {
-            Some(any_case) if !any_case.is_match(sql) => return None,
-            any_case => any_case.as_ref().map(|_| Likeness::OtherCase),
-        };
-        sql.contains(self.text).then_some(Likeness::Exact).or(alike)
-    }
-}
-
 /// The events of one source. Those of one kind repeat each other.
 pub(super) type Events = Thinned<QueryEvent, (QueryId, Discriminant<Step>, u64)>;
 
 impl<'a> Plan<'a> {
-    pub(super) fn new(ask: &'a Ask, options: &'a Options) -> Self {
+    pub(super) fn new(ask: &'a Ask, options: &'a Options, sizes: Sizes) -> Self {
         let target = match &ask.queries {
             Queries::None => Target::None,
             Queries::Open => Target::Open,
@@ -74,29 +67,30 @@ impl<'a> Plan<'a> {
             // `10:30` is no id: the second half of one has eight digits for the instance alone.
             Queries::Matching(text) => match text.trim().parse::<QueryId>() {
                 Ok(id) if id.lo >> 32 != 0 => Target::Id(id.query()),
-                _ => {
-                    let any_case =
-                        RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build().ok();
-                    Target::Sql(Sql { text, any_case })
-                }
+                _ => Target::Sql(Sql::new(text)),
             },
         };
-        let (filters, cache) = (Budget::new(16 << 20), Budget::new(16 << 20));
+        let (filters, cache) = (Budget::new(sizes.filters), Budget::new(sizes.cache));
         Self {
             ask,
             options,
             crew: Crew::new(options.threads),
             target,
             lean: false,
+            sizes,
             filters,
             cache,
-            sieve: OnceLock::new(),
+            desks: Desks::default(),
         }
     }
 
-    /// What tells the blocks that must be parsed, if the others may be skimmed.
-    pub(super) fn sieve(&self) -> Option<&Sieve> {
-        self.lean.then(|| self.sieve.get_or_init(|| Sieve::new(&self.target)).as_ref())?
+    /// Whether blocks may be [skimmed](super::skim).
+    pub(super) fn skims(&self) -> bool {
+        match &self.target {
+            Target::Id(_) => self.lean,
+            Target::Sql(sql) => self.lean && sql.clues().next().is_some(),
+            _ => false,
+        }
     }
 
     /// Whether the first pass keeps track of every thread.
@@ -107,13 +101,19 @@ impl<'a> Plan<'a> {
     /// Whether more than its kind is needed of a routine step.
     #[inline]
     pub(super) fn looks_into(&self, id: QueryId, routine: Routine) -> bool {
-        use Routine::*;
         match self.target {
             Target::None | Target::Open => false,
-            Target::All => matches!(routine, Registered | Statement | Completed | Unregistered),
+            Target::All => Self::lists(routine),
             Target::Id(query) => id.query() == query,
-            Target::Sql(_) => routine == Statement,
+            Target::Sql(_) => routine == Routine::Statement,
         }
+    }
+
+    /// Whether a list of all queries needs this step.
+    #[inline]
+    pub(super) fn lists(routine: Routine) -> bool {
+        use Routine::*;
+        matches!(routine, Registered | Statement | Completed | Unregistered)
     }
 
     /// Whether a later pass may look for queries, or for threads.
@@ -153,17 +153,21 @@ impl<'a> Plan<'a> {
     }
 
     fn thinned(latest: usize) -> Events {
-        Thinned::new(latest, |event| {
-            // Another backend, or another thread that bears the id, is news and no repeat.
-            let hasher = foldhash::quality::FixedState::default();
-            let subject = match &event.step {
-                Step::BackendCompleted { host, .. } => hasher.hash_one(host),
-                Step::Other | Step::CatalogStarted(_) | Step::CatalogFinished => {
-                    hasher.hash_one(&event.record.writer)
-                }
-                _ => 0,
-            };
-            (event.id, discriminant(&event.step), subject)
-        })
+        Thinned::new(
+            latest,
+            |event| event.record.line,
+            |event| {
+                // Another backend, or another thread that bears the id, is news and no repeat.
+                let hasher = foldhash::quality::FixedState::default();
+                let subject = match &event.step {
+                    Step::BackendCompleted { host, .. } => hasher.hash_one(host),
+                    Step::Other | Step::CatalogStarted(_) | Step::CatalogFinished => {
+                        hasher.hash_one(&event.record.writer)
+                    }
+                    _ => 0,
+                };
+                (event.id, discriminant(&event.step), subject)
+            },
+        )
     }
 }

@@ -3,9 +3,11 @@
 //! A worker cannot know what came before its block, so its lines count from 0 and its times may
 //! lack their year. Whatever depends on order is left to [`survey`](super::survey).
 
-use super::index::{IdFilter, IdHash};
+use super::index::{IdFilter, IdHash, Lacking};
 use super::ledger::Role;
-use super::plan::{Likeness, Plan, Target};
+use super::plan::{Plan, Target};
+use super::skim::Sieve;
+use super::sql::Likeness;
 use super::writers::WriterKey;
 use crate::route::{Chunk, Part, Router, count_lines, record_at};
 use impala_log::{Header, events};
@@ -16,7 +18,13 @@ use thread_model::{
 
 /// Something in a block. What is marked of a record follows its [`Mark::Record`].
 pub(super) enum Mark {
-    Record { line: u32, offset: u32, writer: Option<WriterKey> },
+    Record {
+        line: u32,
+        offset: u32,
+        writer: Option<WriterKey>,
+    },
+    /// So many records, of which no more is needed.
+    Passed(u32),
     Query(QueryId, Role),
     Rare(Box<Rare>),
 }
@@ -52,8 +60,12 @@ pub(super) struct Scanned {
     /// Whether it has records or headers.
     pub(super) has_log: bool,
     pub(super) ids: Option<Box<IdFilter>>,
-    /// Whether only its first and last record were read.
-    pub(super) skimmed: bool,
+    /// Set if only its first and last record were read.
+    pub(super) skimmed: Option<Lacking>,
+    /// Whether it was [glanced](super::glance) at, so that not every record has its marks.
+    pub(super) glanced: bool,
+    /// Whether it has a step that only its thread can tie to a query, as before Impala 3.2.
+    pub(super) untagged: bool,
     /// The router's state at its end.
     pub(super) router: Router,
 }
@@ -62,16 +74,15 @@ pub(super) fn scan(block: &[u8], mut router: Router, plan: &Plan<'_>) -> Scanned
     let mut scanner = Scanner::new(block, plan);
     scanner.found.marks.reserve(block.len() / 64);
     let lines = router.route(block, 0, &mut |part| scanner.part(part));
-    scanner.end_run();
-    Scanned { lines, router, ..scanner.found }
+    scanner.finish(lines, router)
 }
 
 /// The marks of the first and last record of a block, if that is all that the plan needs of it.
-pub(super) fn skim(block: &[u8], plan: &Plan<'_>) -> Option<Scanned> {
-    plan.sieve().filter(|sieve| !sieve.catches(block))?;
+pub(super) fn skim(block: &[u8], sieve: &Sieve, plan: &Plan<'_>) -> Option<Scanned> {
+    let (lines, lacking) = sieve.passes(block, plan)?;
     let first = record_at(block, 0)?;
     let offset = impala_log::previous_boundary(block, block.len())?;
-    let last = record_at(&block[offset..], count_lines(&block[..offset]))?;
+    let last = record_at(&block[offset..], lines - count_lines(&block[offset..]))?;
     // The day must be watched for the year, and a block that the file ends in for a cut record.
     if first.prefix.stamp.day != last.prefix.stamp.day || !last.terminated {
         return None;
@@ -79,15 +90,13 @@ pub(super) fn skim(block: &[u8], plan: &Plan<'_>) -> Option<Scanned> {
     let mut scanner = Scanner::new(block, plan);
     scanner.record(&first, 0);
     scanner.last = Some((offset, last.line));
-    scanner.end_run();
-    let lines = last.line + count_lines(&block[offset..]);
-    Some(Scanned { lines, skimmed: true, ..scanner.found })
+    Some(Scanned { skimmed: Some(lacking), ..scanner.finish(lines, Router::default()) })
 }
 
-struct Scanner<'a> {
+pub(super) struct Scanner<'a> {
     block: &'a [u8],
     plan: &'a Plan<'a>,
-    found: Scanned,
+    pub(super) found: Scanned,
     /// The offset and line of the last record, unless a log may have ended since.
     last: Option<(usize, LineNumber)>,
     day: Option<([u8; 4], [u8; 4])>,
@@ -96,13 +105,28 @@ struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
-    fn new(block: &'a [u8], plan: &'a Plan<'a>) -> Self {
+    pub(super) fn new(block: &'a [u8], plan: &'a Plan<'a>) -> Self {
         let (found, facts) = Default::default();
         Self { block, plan, found, last: None, day: None, facts }
     }
 
+    pub(super) fn finish(mut self, lines: LineNumber, router: Router) -> Scanned {
+        self.end_run();
+        Scanned { lines, router, ..self.found }
+    }
+
+    /// The year and day of the last record, as printed, unless a log may have ended since.
+    pub(super) fn day(&self) -> Option<([u8; 4], [u8; 4])> {
+        self.last.and(self.day)
+    }
+
+    /// Takes the place of the last of some ordinary records of that day, which it was not shown.
+    pub(super) fn passed_until(&mut self, offset: usize, line: LineNumber) {
+        self.last = Some((offset, line));
+    }
+
     #[inline]
-    fn part(&mut self, part: Part<'_, '_>) {
+    pub(super) fn part(&mut self, part: Part<'_, '_>) {
         match part {
             Part::Record(record, offset) => self.record(record, offset),
             Part::Header(header) => {
@@ -144,7 +168,7 @@ impl<'a> Scanner<'a> {
         }
         if let Some(problem) = impala_log::truncation(record)
             // Only the last record of a source is sure not to be skimmed.
-            && !(record.terminated && self.plan.sieve().is_some())
+            && !(record.terminated && self.plan.skims())
         {
             self.rare(Rare::Problem(problem));
         }
@@ -169,7 +193,10 @@ impl<'a> Scanner<'a> {
             match &events::step(record) {
                 Some((Some(id), step)) => self.step(*id, step, record),
                 None | Some((None, Step::Received | Step::Progress)) => {}
-                Some((None, step)) => self.rare(Rare::Unowned(step.clone(), record.excerpt())),
+                Some((None, step)) => {
+                    self.found.untagged |= matches!(step, Step::Analyzing { .. });
+                    self.rare(Rare::Unowned(step.clone(), record.excerpt()));
+                }
             }
         }
     }
@@ -180,6 +207,7 @@ impl<'a> Scanner<'a> {
             Role::Registered if record.tag().is_none() => Role::RegisteredUntagged,
             role => role,
         };
+        self.found.untagged |= role == Role::RegisteredUntagged;
         self.found.marks.push(Mark::Query(id, role));
         self.found.ids.get_or_insert_with(IdFilter::new).insert(IdHash::of(id));
     }

@@ -1,83 +1,104 @@
 //! Passes over the blocks of a large log that have nothing to say about one query.
 //!
-//! Parsing every record costs many times more than searching the bytes. So when only matching
-//! queries are asked for, a block is parsed only if it holds the text sought, or a sign of a dump,
-//! a restart or a crash. Of the others, just the first and last record are read.
+//! Even a [glance](super::glance) at every record costs twice as much as searching the bytes. So
+//! when only matching queries are asked for, a block is scanned only if it holds the text sought, or
+//! a sign of a dump, a restart or a crash. Of the others, just the first and last record are read.
+//! The same search notes which blocks lack what a later pass [will seek](super::foresight).
 
-use super::plan::Target;
-use aho_corasick::packed::Searcher;
-use memchr::memmem;
-use regex::bytes::Regex;
-use std::cell::LazyCell;
-use thread_model::Happening;
+use super::index::Lacking;
+use super::plan::{Plan, Target};
+use super::sought::{Subject, has_decimal_tids};
+use crate::sweep::Needles;
+use std::sync::Arc;
+use thread_model::{Happening, LineNumber};
 
-/// How much of a source is read in full. A log this small costs a few milliseconds.
-pub(super) const FULL_BYTES: u64 = 4 << 20;
+/// A fatal record, Java dumps, gdb backtraces, headers, start-up lines, and the banners of signals.
+/// The search goes by the last bytes of each.
+const SIGNS: [&str; 11] = [
+    "\nF",
+    " nid=",
+    "Full thread dump",
+    "adlock",
+    "(LWP ",
+    "Log file cr",
+    "init.cc",
+    "*** A",
+    "*** S",
+    "Caught sig",
+    "A fatal",
+];
 
-/// Java dumps, gdb backtraces, headers, start-up lines, and crash banners. The search goes by the
-/// first four bytes of each, so `deadlock` and `init.cc` lose their common starts.
-const SIGNS: [&str; 8] =
-    ["nid=", "Full thread", "adlock", "LWP ", "Log file c", "nit.cc", "*** ", "A fatal e"];
+/// More would make the search slow.
+const MAX_WATCHED: usize = 10;
 
 pub(super) struct Sieve {
-    /// The signs, and then bytes that the text sought must hold: one search serves for both.
-    clues: Searcher,
-    sought: Regex,
+    /// The signs, then the clue, then one for each that is watched.
+    needles: Needles,
+    /// Bytes that the text sought must hold.
+    clue: Vec<u8>,
+    watched: Arc<[Subject]>,
 }
 
 impl Sieve {
-    pub(super) fn new(target: &Target<'_>) -> Option<Self> {
-        let (sought, clues) = match target {
-            Target::Id(id) => {
-                let half = format!("{:x}:", id.hi);
-                (half.clone(), vec![half.into_bytes()])
-            }
-            // Line endings may be other bytes in the file than in the statement.
-            Target::Sql(sql) => {
-                let line = sql.text.lines().max_by_key(|line| line.len())?;
-                (format!("(?i){}", regex::escape(line)), in_every_case(rare_part(line)?))
-            }
+    /// `sample` is some of the log, which shows what it is full of.
+    pub(super) fn new(target: &Target<'_>, sample: &[u8]) -> Option<Self> {
+        let clue = match target {
+            Target::Id(id) => Subject::Query(*id).needle().into_bytes(),
+            Target::Sql(sql) => rarest(&sql.clues().collect::<Vec<_>>(), sample)?.to_vec(),
             _ => return None,
         };
-        let clues = SIGNS.iter().map(|sign| sign.as_bytes()).chain(clues.iter().map(Vec::as_slice));
-        Some(Self { clues: Searcher::new(clues)?, sought: Regex::new(&sought).ok()? })
+        Self::with(clue, Arc::default())
     }
 
-    pub(super) fn catches(&self, block: &[u8]) -> bool {
-        let holds_sought = LazyCell::new(|| self.sought.is_match(block));
-        let mut clues = self.clues.find_iter(block);
-        clues.any(|clue| clue.pattern().as_usize() < SIGNS.len() || *holds_sought)
-            || has_fatal(block)
+    /// A sieve that watches for the first few of `subjects`, if this one does not.
+    pub(super) fn watching(&self, subjects: impl Iterator<Item = Subject>) -> Option<Self> {
+        let watched: Arc<[_]> = subjects.take(MAX_WATCHED).collect();
+        (watched != self.watched).then(|| Self::with(self.clue.clone(), watched))?
+    }
+
+    fn with(clue: Vec<u8>, watched: Arc<[Subject]>) -> Option<Self> {
+        let signs = SIGNS.iter().map(|sign| sign.as_bytes().to_vec()).chain([clue.clone()]);
+        let needles = Needles::several(signs.chain(watched.iter().map(|it| it.needle().into())))?;
+
+        Some(Self { needles, clue, watched })
+    }
+
+    /// The lines of `block` and what it lacks, unless it must be scanned.
+    pub(super) fn passes(&self, block: &[u8], plan: &Plan<'_>) -> Option<(LineNumber, Lacking)> {
+        let (mut caught, mut found) = (false, 0);
+        let lines = self.needles.find(block, |hit| {
+            let text = &block[hit.offset..];
+            match (SIGNS.get(hit.needle), hit.needle.checked_sub(SIGNS.len() + 1)) {
+                (Some(&"\nF"), _) => caught |= matches!(text, [_, b'F', b'0'..=b'9', ..]),
+                (Some(sign), _) => caught |= text.starts_with(sign.as_bytes()),
+                (_, Some(nth)) => found |= u64::from(self.watched[nth].may_be(hit)) << nth,
+                _ => match &plan.target {
+                    Target::Sql(sql) => caught = caught || sql.may_be_at(block, hit.offset),
+                    _ => caught = true,
+                },
+            }
+        });
+        let found = if has_decimal_tids(block) { found } else { u64::MAX };
+        (!caught).then(|| (lines, Lacking { sought: Arc::clone(&self.watched), found }))
     }
 }
 
-/// It has a search of its own, since so short a sign would halve the speed of the others'.
-fn has_fatal(block: &[u8]) -> bool {
-    memmem::find_iter(block, "\nF").any(|at| block.get(at + 2).is_some_and(u8::is_ascii_digit))
-}
-
-/// The four ASCII bytes in a row that a log is least likely to be full of.
-fn rare_part(text: &str) -> Option<&[u8]> {
-    let is_common = |byte: &&u8| b" etaoinsr_0".contains(&byte.to_ascii_lowercase());
-    let parts = text.as_bytes().windows(4).filter(|part| part.is_ascii());
-    parts.min_by_key(|part| part.iter().filter(is_common).count())
-}
-
-fn in_every_case(text: &[u8]) -> Vec<Vec<u8>> {
-    let spelling = |upper: u32| {
-        let cased = |(at, byte): (usize, &u8)| match upper >> at & 1 {
-            0 => byte.to_ascii_lowercase(),
-            _ => byte.to_ascii_uppercase(),
-        };
-        text.iter().enumerate().map(cased).collect()
-    };
-    (0..1 << text.len()).map(spelling).collect()
+/// The one of `clues` that `sample` has least often; of equals, that with the fewest common bytes.
+fn rarest<'a>(clues: &[&'a [u8]], sample: &[u8]) -> Option<&'a [u8]> {
+    let mut counts = vec![0; clues.len().min(Needles::MAX)];
+    Needles::several(&clues[..counts.len()])?.find(sample, |hit| counts[hit.needle] += 1);
+    let is_common = |byte: &&u8| b"etaoinsr_0".contains(&byte.to_ascii_lowercase());
+    let cost = |(clue, count): &(&&[u8], u32)| (*count, clue.iter().filter(is_common).count());
+    clues.iter().zip(counts).min_by_key(cost).map(|(clue, _)| *clue)
 }
 
 /// Whether a [`Sieve`] catches every event of this kind.
 pub(super) fn is_caught(happening: &Happening) -> bool {
     matches!(
         happening,
-        Happening::Started { .. } | Happening::Crashed(_) | Happening::DeadlockAbort
+        Happening::Started { .. }
+            | Happening::Crashed(_)
+            | Happening::Terminated(_)
+            | Happening::DeadlockAbort
     )
 }

@@ -1,18 +1,47 @@
 //! What a later pass looks for in the blocks.
 
 use super::index::IdHash;
-use super::ledger::Wanted;
 use super::writers::WriterKey;
-use crate::route::{Needles, Part, Router};
+use crate::route::{Part, Router};
+use crate::sweep::{Hit, Needles};
 use foldhash::HashSet;
 use impala_log::{events, next_boundary};
-use thread_model::{Excerpt, LineNumber, QueryEvent, Record, ThreadField};
+use thread_model::{Excerpt, LineNumber, QueryEvent, QueryId, Record, ThreadField};
 
-/// The events of some queries, and all the records of some threads.
-pub(super) struct Sought<'a> {
-    queries: &'a Wanted,
-    pub(super) threads: HashSet<WriterKey>,
-    pub(super) hashes: Vec<IdHash>,
+/// Something whose records are sought.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Subject {
+    Query(QueryId),
+    Thread(WriterKey),
+}
+
+impl Subject {
+    pub(super) fn hashed(self) -> (Self, IdHash) {
+        match self {
+            Self::Query(id) => (self, IdHash::of(id)),
+            Self::Thread(key) => (self, key.id_hash()),
+        }
+    }
+
+    /// What its records hold, in a log whose thread field is [decimal](has_decimal_tids).
+    pub(super) fn needle(self) -> String {
+        match self {
+            Self::Query(id) => format!("{:x}:", id.hi),
+            Self::Thread(key) => key.needle(),
+        }
+    }
+
+    /// Whether this hit of its [needle](Self::needle) may name it.
+    pub(super) fn may_be(self, hit: Hit) -> bool {
+        hit.alone || matches!(self, Self::Query(_))
+    }
+}
+
+/// The events of some queries, and the records of some threads.
+pub(super) struct Sought {
+    pub(super) subjects: Vec<(Subject, IdHash)>,
+    set: HashSet<Subject>,
+    has_threads: bool,
     /// Set if they are few enough for a search to be faster than parsing.
     needles: Option<Needles>,
 }
@@ -24,19 +53,21 @@ pub(super) struct Finds {
     pub(super) of_threads: Vec<(WriterKey, Excerpt)>,
 }
 
-impl<'a> Sought<'a> {
-    pub(super) fn new(queries: &'a Wanted, threads: HashSet<WriterKey>) -> Self {
-        let hashes = queries.ids().map(IdHash::of).chain(threads.iter().map(|key| key.id_hash()));
-        let needles = queries.ids().map(|id| format!("{:x}:", id.hi));
-        let needles: Vec<_> = needles.chain(threads.iter().map(|key| key.needle())).collect();
-        Self { queries, hashes: hashes.collect(), needles: Needles::new(&needles), threads }
+impl Sought {
+    pub(super) fn new(subjects: impl IntoIterator<Item = Subject>) -> Self {
+        let set: HashSet<_> = subjects.into_iter().collect();
+        let subjects: Vec<_> = set.iter().map(|it| it.hashed()).collect();
+        let needles = Needles::several(subjects.iter().map(|(it, _)| it.needle()));
+        let has_threads = set.iter().any(|it| matches!(it, Subject::Thread(_)));
+        Self { subjects, set, has_threads, needles }
     }
 
     pub(super) fn find_in(&self, block: &[u8], line: LineNumber) -> Finds {
         let mut finds = Finds::default();
-        match self.needles.as_ref().filter(|_| self.threads.is_empty() || has_decimal_tids(block)) {
+        match self.needles.as_ref().filter(|_| !self.has_threads || has_decimal_tids(block)) {
             Some(needles) => {
-                needles.records(block, line, |record| self.take(&record, &mut finds));
+                let counts = |hit: Hit| self.subjects[hit.needle].0.may_be(hit);
+                needles.records(block, line, counts, |record| self.take(&record, &mut finds));
             }
             None => {
                 Router::forgetful().route(block, line, &mut |part| {
@@ -50,15 +81,16 @@ impl<'a> Sought<'a> {
     }
 
     fn take(&self, record: &Record<'_>, finds: &mut Finds) {
-        if events::query_id(record).is_some_and(|id| self.queries.has(id)) {
+        let is_sought = |subject| self.set.contains(&subject);
+        if events::query_id(record).is_some_and(|id| is_sought(Subject::Query(id.query()))) {
             finds.events.extend(events::query_event(record));
         }
-        let writer = WriterKey::of(record).filter(|writer| self.threads.contains(writer));
+        let writer = WriterKey::of(record).filter(|writer| is_sought(Subject::Thread(*writer)));
         finds.of_threads.extend(writer.map(|writer| (writer, record.excerpt())));
     }
 }
 
-fn has_decimal_tids(block: &[u8]) -> bool {
+pub(super) fn has_decimal_tids(block: &[u8]) -> bool {
     let first = next_boundary(block, 0).and_then(|at| impala_log::record(&block[at..], 0));
     first.is_some_and(|record| record.prefix.thread_kind == ThreadField::Decimal)
 }

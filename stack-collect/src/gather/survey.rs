@@ -1,11 +1,14 @@
 //! The first pass over one source, and its ordered step.
 
+use super::foresight::Foresight;
+use super::glance::glance;
 use super::index::{IdFilter, Indexed, Mentions};
 use super::ledger::{Ledger, Wanted};
 use super::logs::Sections;
 use super::plan::{Events, Plan};
 use super::scan::{Mark, Rare, Scanned, scan, skim};
-use super::skim::FULL_BYTES;
+use super::skim::Sieve;
+use super::sought::Subject;
 use super::writers::{Place, WriterKey};
 use crate::blocks::{Block, Blocks};
 use crate::calendar::{Calendar, LineYears};
@@ -13,9 +16,10 @@ use crate::documents::Documents;
 use crate::route::{Piece, Pieces, Router};
 use crate::source::{Body, Member, Name, Text};
 use crate::tally::Tally;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use std::cell::RefCell;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use thread_model::page::Page;
 use thread_model::{DaemonEvent, LineNumber, Problem, QueryEvent, QueryId, Snapshot};
 
@@ -32,6 +36,8 @@ pub(super) struct Survey<D> {
     pub(super) ledger: Ledger,
     pub(super) years: LineYears,
     pub(super) index: Vec<Indexed>,
+    /// The line before which nothing is needed of a subject, where that is known.
+    pub(super) since: HashMap<Subject, LineNumber>,
     /// The events that the first pass knew to keep.
     early: Events,
     /// The events that the second pass fetched, and in the end all that are wanted.
@@ -54,6 +60,7 @@ impl<D: Send> Survey<D> {
             ledger: Ledger::default(),
             years: LineYears::default(),
             index: Vec::new(),
+            since: HashMap::default(),
             early: plan.early_events(),
             fetched: Vec::new(),
         };
@@ -95,6 +102,10 @@ impl<D: Send> Survey<D> {
         let reader = RefCell::new(Reader {
             calendar: Calendar::new(&self.name, &text),
             is_stream: matches!(text, Text::Stream(_)),
+            foresight: Foresight::default(),
+            sieve: None,
+            looks_left: MAX_LOOKS,
+            untagged: false,
             survey: self,
             plan,
             router: Router::default(),
@@ -104,10 +115,10 @@ impl<D: Send> Survey<D> {
         let mut blocks = Blocks::new(text, plan.options.block_bytes);
         let next_piece = || reader.borrow_mut().pieces.ready.pop_front().map(Job::Parse);
         let next_block = &mut || {
-            let survey = &reader.borrow().survey;
-            let block = survey.tally.failure.is_none().then(|| blocks.next())??;
-            let far = block.as_ref().is_ok_and(|block| block.offset >= FULL_BYTES);
-            Some(Job::Scan(block, far && !survey.ledger.untagged))
+            let reader = reader.borrow();
+            let block = reader.survey.tally.failure.is_none().then(|| blocks.next())??;
+            let pace = reader.pace(block.as_ref().map_or(0, |block| block.offset));
+            Some(Job::Scan(block, pace))
         };
         let run = |jobs: &mut dyn Iterator<Item = _>| {
             let work = |job| Job::perform(job, plan, digest);
@@ -119,10 +130,13 @@ impl<D: Send> Survey<D> {
         run(&mut std::iter::from_fn(|| next_piece().or_else(&mut *next_block)));
         let remainder = reader.borrow_mut().pieces.finish();
         run(&mut std::iter::from_fn(next_piece));
-        let years = reader.into_inner().calendar.lines;
-        self.years = years;
+        let Reader { calendar: Calendar { lines, .. }, mut foresight, .. } = reader.into_inner();
+        self.years = lines;
+        if let Some(wanted) = self.ledger.wanted_so_far(plan) {
+            foresight.release(&mut self.index, 0, &plan.cache, &wanted);
+        }
         self.sections.close();
-        if blocks.offset() > FULL_BYTES && plan.sieve().is_some() {
+        if blocks.offset() > plan.sizes.full && plan.skims() {
             self.sections.skimmed();
         }
         remainder
@@ -148,9 +162,26 @@ impl<D: Send> Survey<D> {
 }
 
 enum Job<'a> {
-    /// A block, and whether it may be skimmed.
-    Scan(Result<Block<'a>, String>, bool),
+    Scan(Result<Block<'a>, String>, Pace),
     Parse(Piece),
+}
+
+/// The quickest way in which a block may be read. Each falls back on the next.
+enum Pace {
+    Skim(Arc<Sieve>),
+    Glance,
+    Parse,
+}
+
+impl Pace {
+    fn read(&self, block: &[u8], plan: &Plan<'_>) -> Scanned {
+        let quick = match self {
+            Self::Skim(sieve) => skim(block, sieve, plan).or_else(|| glance(block, plan)),
+            Self::Glance => glance(block, plan),
+            Self::Parse => None,
+        };
+        quick.unwrap_or_else(|| scan(block, Router::default(), plan))
+    }
 }
 
 enum Done<'a, D> {
@@ -170,11 +201,8 @@ struct Parsed<D> {
 impl<'a> Job<'a> {
     fn perform<D>(self, plan: &Plan<'_>, digest: impl Fn(Snapshot<'_>) -> D) -> Done<'a, D> {
         match self {
-            Self::Scan(block, may_skim) => Done::Scanned(block.and_then(|block| {
-                let scanned = block.with_bytes(|bytes| {
-                    let skimmed = may_skim.then(|| skim(bytes, plan)).flatten();
-                    skimmed.unwrap_or_else(|| scan(bytes, Router::default(), plan))
-                })?;
+            Self::Scan(block, pace) => Done::Scanned(block.and_then(|block| {
+                let scanned = block.with_bytes(|bytes| pace.read(bytes, plan))?;
                 Ok((block, scanned))
             })),
             Self::Parse(piece) => {
@@ -201,13 +229,33 @@ struct Reader<'a, D> {
     plan: &'a Plan<'a>,
     calendar: Calendar<'a>,
     is_stream: bool,
+    foresight: Foresight,
+    sieve: Option<Arc<Sieve>>,
+    /// How many more blocks may be searched for what the sieve should watch.
+    looks_left: usize,
+    /// Whether the last block had steps that name no query.
+    untagged: bool,
     router: Router,
     pieces: Pieces,
     /// The first line of the next block.
     line: LineNumber,
 }
 
+/// A query that writes to more blocks than this is left to the later passes.
+const MAX_LOOKS: usize = 64;
+
 impl<D> Reader<'_, D> {
+    fn pace(&self, offset: u64) -> Pace {
+        let ledger = &self.survey.ledger;
+        match &self.sieve {
+            Some(sieve) if offset >= self.plan.sizes.full && !ledger.untagged => {
+                Pace::Skim(Arc::clone(sieve))
+            }
+            _ if self.untagged || ledger.needs_every_record() => Pace::Parse,
+            _ => Pace::Glance,
+        }
+    }
+
     fn take(&mut self, done: Done<'_, D>) {
         let survey = &mut *self.survey;
         match done {
@@ -229,7 +277,10 @@ impl<D> Reader<'_, D> {
 
     fn block(&mut self, block: Block<'_>, mut scanned: Scanned) -> Result<(), String> {
         let confirmed = self.router.confirm(scanned.router, scanned.has_log);
-        match confirmed.filter(|_| !(scanned.skimmed && self.survey.ledger.untagged)) {
+        let ledger = &self.survey.ledger;
+        let too_quick = (scanned.skimmed.is_some() && ledger.untagged)
+            || (scanned.glanced && ledger.needs_every_record());
+        match confirmed.filter(|_| !too_quick) {
             Some(router) => self.router = router,
             // The worker took it that no dump was open, and that steps name their query.
             None => {
@@ -248,16 +299,18 @@ impl<D> Reader<'_, D> {
                     let followed = writer.filter(|_| trails_threads);
                     self.survey.sections.current().record(followed, place);
                 }
+                Mark::Passed(records) => self.survey.sections.current().pass(records),
                 Mark::Query(id, role) => self.survey.ledger.enter(id, role, writer, self.plan),
                 Mark::Rare(rare) => {
                     within_limits = within_limits.and(self.rare(*rare, writer, place.line));
                 }
             }
         }
+        self.untagged = scanned.untagged;
         if scanned.has_log {
             self.survey.tally.known = true;
             let ids = scanned.ids.map_or(Mentions::None, Mentions::Among);
-            self.index(block, if scanned.skimmed { Mentions::Any } else { ids });
+            self.index(&block, scanned.lines, scanned.skimmed.map_or(ids, Mentions::AnyBut));
         }
         self.line += scanned.lines;
         within_limits
@@ -284,10 +337,7 @@ impl<D> Reader<'_, D> {
             Rare::Happened(event) => sections.current().happened(writer, event),
             Rare::Problem(problem) => tally.note([problem]),
             Rare::Wanted(event) => early.push(event),
-            Rare::SqlMatched(query, likeness) => {
-                ledger.matched(query, likeness);
-                ledger.matched_by(writer);
-            }
+            Rare::SqlMatched(query, likeness) => ledger.matched(query, likeness),
             Rare::Failed(query, record) => ledger.failed(query, &record, self.plan),
             Rare::Unowned(step, record) => {
                 if let Some(writer) = writer {
@@ -300,7 +350,7 @@ impl<D> Reader<'_, D> {
         Ok(())
     }
 
-    fn index(&mut self, block: Block<'_>, mentions: Mentions) {
+    fn index(&mut self, block: &Block<'_>, lines: LineNumber, mentions: Mentions) {
         let plan = self.plan;
         let mentions = match mentions {
             _ if !plan.searches_again() => Mentions::None,
@@ -310,9 +360,34 @@ impl<D> Reader<'_, D> {
         if matches!(mentions, Mentions::None) && !plan.trails_threads() {
             return;
         }
-        let (offset, len) = (block.offset, block.len);
-        let keep = self.is_stream && plan.cache.spend(len);
-        let bytes = keep.then(|| block.with_bytes(<[u8]>::to_vec).ok()).flatten();
-        self.survey.index.push(Indexed { offset, len, line: self.line, mentions, bytes });
+        let (offset, len, lines) = (block.offset, block.len, self.line..self.line + lines);
+        let indexed = Indexed { offset, len, lines, mentions, bytes: None };
+        if plan.skims() {
+            self.adjust_sieve(block, &indexed);
+        }
+        let Survey { index, ledger, .. } = &mut *self.survey;
+        index.push(indexed);
+        if self.is_stream {
+            let wanted = || ledger.wanted_so_far(plan);
+            self.foresight.hold(block, index, plan, wanted);
+        }
+    }
+
+    /// Has the sieve watch for the queries that match so far, and for their threads.
+    fn adjust_sieve(&mut self, block: &Block<'_>, indexed: &Indexed) {
+        let Some(sieve) = &self.sieve.take().or_else(|| {
+            block.with_bytes(|bytes| Sieve::new(&self.plan.target, bytes)).ok()?.map(Arc::new)
+        }) else {
+            return;
+        };
+        self.sieve = Some(Arc::clone(sieve));
+        let wanted = (self.looks_left > 0).then(|| self.survey.ledger.wanted_so_far(self.plan));
+        if let Some(wanted) = wanted.flatten()
+            && self.foresight.look(block, indexed, &wanted)
+        {
+            self.looks_left -= 1;
+            let adjusted = sieve.watching(self.foresight.subjects(&wanted));
+            self.sieve = adjusted.map(Arc::new).or(self.sieve.take());
+        }
     }
 }

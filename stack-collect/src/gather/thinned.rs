@@ -2,9 +2,12 @@
 
 use foldhash::HashMap;
 use std::hash::Hash;
+use thread_model::LineNumber;
 
 pub(super) struct Thinned<T, K> {
     items: Vec<T>,
+    /// Where an item is in its source. They may come in any order.
+    line: fn(&T) -> LineNumber,
     kind: fn(&T) -> K,
     latest: usize,
     /// Thinning waits until the list has doubled, so that its cost stays linear.
@@ -12,8 +15,8 @@ pub(super) struct Thinned<T, K> {
 }
 
 impl<T, K: Hash + Eq> Thinned<T, K> {
-    pub(super) fn new(latest: usize, kind: fn(&T) -> K) -> Self {
-        Self { items: Vec::new(), kind, latest, thin_at: latest.max(1024) }
+    pub(super) fn new(latest: usize, line: fn(&T) -> LineNumber, kind: fn(&T) -> K) -> Self {
+        Self { items: Vec::new(), line, kind, latest, thin_at: latest.max(1024) }
     }
 
     pub(super) fn push(&mut self, item: T) {
@@ -41,6 +44,7 @@ impl<T, K: Hash + Eq> Thinned<T, K> {
         if self.items.len() <= self.latest {
             return;
         }
+        self.items.sort_by_key(self.line);
         let mut counts: HashMap<K, (usize, usize)> = HashMap::default();
         for item in &self.items {
             counts.entry((self.kind)(item)).or_default().0 += 1;
@@ -59,8 +63,8 @@ mod tests {
 
     #[test]
     fn the_first_and_the_latest_of_each_kind_stay() {
-        let mut list = Thinned::new(2, |number: &u32| number % 2);
-        (0..5000).for_each(|number| list.push(number));
+        let mut list = Thinned::new(2, |number| *number, |number| number % 2);
+        (0..5000).rev().for_each(|number| list.push(number));
         assert_eq!(list.into_vec(), [0, 1, 4996, 4997, 4998, 4999]);
     }
 }

@@ -19,7 +19,12 @@ impl WriterKey {
             ThreadField::Decimal | ThreadField::Hex => record.thread_number()?,
             ThreadField::Name => hash_name(record.text.get(record.prefix.thread.clone())?),
         };
-        NonZero::new(key).map(Self)
+        Self::of_number(key)
+    }
+
+    #[inline]
+    pub(super) fn of_number(number: u64) -> Option<Self> {
+        NonZero::new(number).map(Self)
     }
 
     pub(super) fn of_writer(writer: &Writer) -> Option<Self> {
@@ -28,7 +33,7 @@ impl WriterKey {
             Writer::Handle(address) => address.0,
             Writer::Name(name) => hash_name(name.as_bytes()),
         };
-        NonZero::new(key).map(Self)
+        Self::of_number(key)
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Which records are wanted.
 
-use crate::route::Needles;
+use crate::sweep::{Hit, Needles};
 use memchr::memmem::Finder;
 use regex::bytes::{Regex, RegexBuilder};
 use thread_model::{QueryId, Record, Severity, ThreadField, Timestamp, Writer};
@@ -71,18 +71,37 @@ pub(super) struct FilterNeedles {
     usual: Option<Needles>,
     /// For a log that prints its threads in hex.
     hex: Option<Needles>,
+    /// Whether the needle is a thread's number.
+    is_number: bool,
 }
+
+/// The start of a header, which may give the records after it another year.
+const HEADER: &[u8] = b"Log file c";
 
 impl FilterNeedles {
     pub(super) fn of(&self, field: ThreadField) -> Option<&Needles> {
         if field == ThreadField::Hex { self.hex.as_ref() } else { self.usual.as_ref() }
     }
+
+    pub(super) fn is_header(hit: Hit) -> bool {
+        hit.needle == 1
+    }
+
+    /// Whether the record of this hit may be wanted.
+    pub(super) fn counts(&self, hit: Hit, field: ThreadField) -> bool {
+        !Self::is_header(hit) && (hit.alone || !self.is_number || field == ThreadField::Hex)
+    }
 }
 
 impl Filter {
     pub(super) fn needles(&self) -> FilterNeedles {
-        let needles = |field| Needles::new(self.needle(field).as_slice());
-        FilterNeedles { usual: needles(ThreadField::Decimal), hex: needles(ThreadField::Hex) }
+        let needles = |field| Some(Needles::two(&self.needle(field)?, HEADER));
+        let is_number = self.query.is_none() && self.thread.as_ref().and_then(number).is_some();
+        FilterNeedles {
+            usual: needles(ThreadField::Decimal),
+            hex: needles(ThreadField::Hex),
+            is_number,
+        }
     }
 
     /// Bytes that every wanted record holds, in a log with this kind of thread field.

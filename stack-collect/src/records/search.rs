@@ -10,7 +10,7 @@ use crate::limits;
 use crate::route::{Part, Router, count_lines};
 use crate::source::{Name, Text};
 use crate::tally::Tally;
-use bstr::ByteSlice;
+
 use impala_log::{Header, next_boundary, previous_boundary};
 use std::cell::Cell;
 use std::ops::ControlFlow;
@@ -130,21 +130,24 @@ fn by_bytes(
         return Some((Vec::new(), count_lines(block)));
     };
     let first = impala_log::record(&block[start..], 0)?.prefix;
-    let needles = needles.of(first.thread_kind)?;
+    let search = needles.of(first.thread_kind)?;
     let last = impala_log::record(&block[previous_boundary(block, block.len())?..], 0)?.prefix;
     // A block that ends on the day it starts is taken not to have been half a year away between.
-    if (first.stamp.year, first.stamp.day) != (last.stamp.year, last.stamp.day)
-        || (first.stamp.year == Stamp::ZERO.year && block.contains_str("Log file created at"))
-    {
+    if (first.stamp.year, first.stamp.day) != (last.stamp.year, last.stamp.day) {
         return None;
     }
     let mut hits = vec![Hit::Day(count_lines(&block[..start]), first.stamp)];
-    let (rest, line) = needles.records(block, 0, |record| {
+    let mut has_header = false;
+    let counts = |hit| {
+        has_header |= FilterNeedles::is_header(hit);
+        needles.counts(hit, first.thread_kind)
+    };
+    let lines = search.records(block, 0, counts, |record| {
         if filter.may_admit(&record) {
             hits.push(Hit::Record(record.into_owned()));
         }
     });
-    Some((hits, line + count_lines(rest)))
+    (!has_header).then_some((hits, lines))
 }
 
 fn by_records(block: &[u8], filter: &Filter) -> (Vec<Hit>, LineNumber) {

@@ -2,6 +2,7 @@
 //! thread to a record, as Impala's deadlock report is.
 
 use bstr::ByteSlice;
+use impala_log::events;
 use std::hash::BuildHasher;
 use thread_model::{Record, Severity};
 
@@ -32,27 +33,41 @@ impl Logger {
                 return Some((from(skip).0, open));
             }
         }
-        if jstack_parse::is_anchor(line) {
-            return Some(from(0));
+        if let Some(skip) = dump_start(line) {
+            // A statement may quote a dump.
+            return (!events::gist(record).is_some_and(|gist| gist.known)).then(|| from(skip));
         }
-        match line.trim_ascii_end() {
-            line @ [.., b')', b':'] if jstack_parse::Prefix::of_banner(line).is_some() => {
-                line.find("Full thread dump").map(from)
-            }
-            // The titles of Impala's report are told by the whole line.
-            [.., b':'] if record.severity() >= Severity::Warning => {
-                let is_title =
-                    record.text.lines().next().is_some_and(jstack_parse::is_logged_anchor);
-                is_title.then(|| (&record.text[..record.message_end], from(0).1))
-            }
-            // The date comes before the banner, as a message of its own.
-            line @ [.., b' ', _, _, b':', _, _, b':', _, _] => {
-                let (before, date) = line.split_at(line.len().checked_sub(DATE_BYTES)?);
-                let alone = matches!(before, [] | [b'(', .., b')', b' ']);
-                (alone && jstack_parse::recognises(date)).then(|| from(before.len()))
-            }
-            _ => None,
+        // The titles of Impala's report are told by the whole line.
+        let is_title = record.severity() >= Severity::Warning
+            && line.trim_ascii_end().ends_with(b":")
+            && record.text.lines().next().is_some_and(jstack_parse::is_logged_anchor);
+        is_title.then(|| (&record.text[..record.message_end], from(0).1))
+    }
+}
+
+/// Whether a record of no gravity whose message has this first line may start a dump.
+#[inline]
+pub(crate) fn may_open_dump(line: &[u8]) -> bool {
+    dump_start(line).is_some()
+}
+
+/// Where a dump starts in the first line of a message.
+#[inline]
+fn dump_start(line: &[u8]) -> Option<usize> {
+    if jstack_parse::is_anchor(line) {
+        return Some(0);
+    }
+    match line.trim_ascii_end() {
+        line @ [.., b')', b':'] if jstack_parse::Prefix::of_banner(line).is_some() => {
+            line.find("Full thread dump")
         }
+        // The date comes before the banner, as a message of its own.
+        line @ [.., b' ', _, _, b':', _, _, b':', _, _] => {
+            let (before, date) = line.split_at(line.len().checked_sub(DATE_BYTES)?);
+            let alone = matches!(before, [] | [b'(', .., b')', b' ']);
+            (alone && jstack_parse::recognises(date)).then_some(before.len())
+        }
+        _ => None,
     }
 }
 

@@ -2,13 +2,15 @@
 
 mod family;
 mod logged;
-mod needles;
+
 mod pieces;
 mod record_end;
 
 pub(crate) use family::Family;
-pub(crate) use needles::Needles;
+
+pub(crate) use logged::may_open_dump;
 pub(crate) use pieces::{Chunk, Piece, Pieces};
+pub(crate) use record_end::stays_in_record;
 
 use impala_log::{Entry, Header, entries};
 use logged::Logger;
@@ -77,9 +79,26 @@ impl Router {
             emit(Part::Text(Chunk { line, end, bytes: block.to_vec(), family: None }));
             return end;
         }
-        let (rest, mut line) = self.text(block, line, None, emit);
-        let mut entries = entries(rest).starting_at(line);
-        let mut last = &rest[..0];
+        let (rest, line) = self.text(block, line, None, emit);
+        self.route_from(block, block.len() - rest.len(), line, emit)
+    }
+
+    /// Whether no dump is open, so that the next record is read as the first of a source would be.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.dump.is_none()
+    }
+
+    /// As [`Self::route`], from the record or header at offset `start`.
+    #[inline]
+    pub(crate) fn route_from<'block>(
+        &mut self,
+        block: &'block [u8],
+        start: usize,
+        mut line: LineNumber,
+        emit: &mut impl FnMut(Part<'_, 'block>),
+    ) -> LineNumber {
+        let mut entries = entries(&block[start..]).starting_at(line);
+        let mut last = &block[..0];
         loop {
             let ahead = entries.rest();
             let entry = entries.next();
@@ -209,7 +228,7 @@ pub(crate) fn record_at(text: &[u8], line: LineNumber) -> Option<Record<'_>> {
 }
 
 /// Whether `text` has several lines, which only carriage returns part. JSON takes them for spaces.
-fn ends_lines_with_cr(text: &[u8]) -> bool {
+pub(crate) fn ends_lines_with_cr(text: &[u8]) -> bool {
     let text = text.trim_ascii();
     memchr(b'\n', text).is_none() && memchr_iter(b'\r', text).nth(1).is_some() && text[0] != b'{'
 }

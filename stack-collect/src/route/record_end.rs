@@ -21,11 +21,46 @@ pub(super) fn find(
     }
     continuation(raw).find_map(|(at, line)| match Family::anchored(&line.bytes, None) {
         Some(family) => Some((lead_in(&raw[..at], message, family), Some(family))),
-        None => (is_fence(&line.bytes)
-            || ends_with_fence(&raw[..at])
-            || impala_pages::profile::is_anchor(&line.bytes))
-        .then_some((at, None)),
+        None => (ends_paste(&line.bytes) || ends_with_fence(&raw[..at])).then_some((at, None)),
     })
+}
+
+/// Whether the line `raw`, line ending and all, is surely just more of the message above it, when no
+/// dump is open.
+#[inline(always)]
+pub(crate) fn stays_in_record(raw: &[u8]) -> bool {
+    is_thrift(raw) || continues(raw)
+}
+
+/// Most such lines are of a request that Thrift printed: `01: guid (string) = "7c81",`
+#[inline(always)]
+fn is_thrift(raw: &[u8]) -> bool {
+    let (mut text, end) =
+        (raw, matches!(raw, [.., b',' | b'{', b'\n'] | [.., b',' | b'{', b'\r', b'\n']));
+    while let [b' ', b' ', rest @ ..] = text {
+        text = rest;
+    }
+    match text {
+        [b'0'..=b'9', b'0'..=b'9', b':', b' ', ..]
+        | [b'[', b'0'..=b'9', b']', ..]
+        | [b'}', b',', ..] => end,
+        _ => matches!(text, b"}\n" | b"}\r\n"),
+    }
+}
+
+fn continues(raw: &[u8]) -> bool {
+    !ends_with_fence(raw)
+        && lines(raw).next().is_some_and(|line| {
+            let text = line.bytes.trim_ascii_start();
+            impala_log::continues_message(text)
+                && Family::anchored(text, None).is_none()
+                && !ends_paste(text)
+        })
+}
+
+#[inline]
+fn ends_paste(line: &[u8]) -> bool {
+    is_fence(line) || impala_pages::profile::is_anchor(line)
 }
 
 /// The lines after the first, each with its offset.

@@ -1,52 +1,207 @@
-//! Finds records by bytes that they hold, and parses no others.
+//! Finds texts in a block and counts its lines, and so finds records without parsing the others.
 
-use super::{count_lines, record_at};
-use aho_corasick::packed::Searcher;
+use super::screen::{Bytes, Nibbles, Screen, Window};
+use super::{LANES, load, padded};
+use crate::route::{count_lines, record_at};
+use fearless_simd::{Level, dispatch, prelude::*};
 use impala_log::{next_boundary, previous_boundary};
-use memchr::memmem::Finder;
 use thread_model::{LineNumber, Record};
 
-/// Texts to search for at once.
-pub(crate) enum Needles {
-    /// A search for one is twice as fast.
-    One(Box<Finder<'static>>),
-    Several(Searcher),
+/// Texts to search for at once.  None is empty.
+pub(crate) struct Needles {
+    texts: Vec<Box<[u8]>>,
+    screen: AnyScreen,
+}
+
+enum AnyScreen {
+    Bytes(Bytes),
+    Nibbles(Nibbles),
+}
+
+/// A place where a needle is.
+#[derive(Clone, Copy)]
+pub(crate) struct Hit {
+    /// The needle's position among those given.
+    pub(crate) needle: usize,
+    pub(crate) offset: usize,
+    /// Whether it is no part of a longer number or word, but for zeros before it.
+    pub(crate) alone: bool,
 }
 
 impl Needles {
-    /// `None` if there is no needle or too many, or the processor lacks the means to seek several.
-    /// None of them may be empty.
-    pub(crate) fn new(needles: &[impl AsRef<[u8]>]) -> Option<Self> {
-        match needles {
-            [one] => Some(Self::One(Box::new(Finder::new(one).into_owned()))),
-            _ => Searcher::new(needles).map(Self::Several),
+    /// Beyond so many, a search is no faster than parsing.
+    pub(crate) const MAX: usize = 64;
+
+    /// Finds each of `texts` in any case of its ASCII letters. `None` if they are too many.
+    pub(crate) fn several(texts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Option<Self> {
+        let texts = texts.into_iter().take(Self::MAX + 1);
+        let texts: Vec<Box<[u8]>> = texts.map(|text| text.as_ref().into()).collect();
+        let screen = AnyScreen::Nibbles(Nibbles::new(&texts));
+        (texts.len() <= Self::MAX).then_some(Self { texts, screen })
+    }
+
+    /// Finds `usual`, and `rare` too, faster than [`Self::several`] but in the case given. `rare`
+    /// has at least six bytes.
+    pub(crate) fn two(usual: &[u8], rare: &[u8]) -> Self {
+        let screen = AnyScreen::Bytes(Bytes::new(usual, rare));
+        Self { texts: vec![usual.into(), rare.into()], screen }
+    }
+
+    /// Shows `visit` each hit, and returns the number of line feeds in `block`. With a hit come an
+    /// offset just past it and the number of line feeds before that offset.
+    fn sweep(&self, block: &[u8], visit: &mut dyn FnMut(Hit, usize, LineNumber)) -> LineNumber {
+        match &self.screen {
+            AnyScreen::Bytes(screen) => self.sweep_with(screen, block, visit),
+            AnyScreen::Nibbles(screen) => self.sweep_with(screen, block, visit),
         }
     }
 
-    fn find(&self, text: &[u8]) -> Option<usize> {
-        match self {
-            Self::One(finder) => finder.find(text),
-            Self::Several(searcher) => searcher.find(text).map(|hit| hit.start()),
+    fn sweep_with(
+        &self,
+        screen: &impl Screen,
+        block: &[u8],
+        visit: &mut dyn FnMut(Hit, usize, LineNumber),
+    ) -> LineNumber {
+        let (level, mut at, mut lines) = (Level::new(), 0, 0);
+        while at < block.len() {
+            let rest = &block[at..];
+            let step = match rest.len() < size_of::<Window>() {
+                true => next_suspects(level, screen, &padded::<{ size_of::<Window>() }>(rest)),
+                false => next_suspects(level, screen, rest),
+            };
+            (at, lines) = (at + step.bytes, lines + step.lines);
+            self.confirm(screen, block, (at, lines), step.suspects, visit);
+        }
+        lines
+    }
+
+    fn confirm<T: Screen>(
+        &self,
+        screen: &T,
+        block: &[u8],
+        (at, lines): (usize, LineNumber),
+        mut lanes: u64,
+        visit: &mut dyn FnMut(Hit, usize, LineNumber),
+    ) {
+        while lanes != 0 {
+            let key = at - LANES + lanes.trailing_zeros() as usize;
+            lanes &= lanes - 1;
+            let admits = screen.admits(block.get(key..).unwrap_or_default());
+            for (needle, text) in self.texts.iter().enumerate().filter(|(nth, _)| admits(*nth)) {
+                if let Some(offset) = key.checked_sub(T::key_offset(text))
+                    && let Some(found) = block.get(offset..offset + text.len())
+                    && found.eq_ignore_ascii_case(text)
+                {
+                    let (before, after) = (block[..offset].last(), block.get(offset + text.len()));
+                    let mut neighbours =
+                        before.filter(|byte| **byte != b'0').into_iter().chain(after);
+                    let alone = !neighbours.any(u8::is_ascii_alphanumeric);
+                    visit(Hit { needle, offset, alone }, at, lines);
+                }
+            }
         }
     }
 
-    /// Shows `visit` the records of `block` that hold a needle, as [`record_at`] reads them. Returns
-    /// the text after the last of them, and the number of its first line.
+    /// Shows `visit` each hit, and returns the number of line feeds in `block`.
+    pub(crate) fn find(&self, block: &[u8], mut visit: impl FnMut(Hit)) -> LineNumber {
+        self.sweep(block, &mut |hit, _, _| visit(hit))
+    }
+
+    /// Shows `visit` the records of `block` that hold a hit which `counts`, as [`record_at`] reads
+    /// them. Returns the number of the line after the block, whose first is `line`.
     pub(crate) fn records<'block>(
         &self,
         block: &'block [u8],
-        mut line: LineNumber,
+        line: LineNumber,
+        mut counts: impl FnMut(Hit) -> bool,
         mut visit: impl FnMut(Record<'block>),
-    ) -> (&'block [u8], LineNumber) {
-        let mut rest = block;
-        while let Some(hit) = self.find(rest) {
-            let start = previous_boundary(rest, hit).unwrap_or(0);
-            let end = next_boundary(rest, hit + 1).unwrap_or(rest.len());
-            line += count_lines(&rest[..start]);
-            record_at(&rest[start..end], line).into_iter().for_each(&mut visit);
-            line += count_lines(&rest[start..end]);
-            rest = &rest[end..];
+    ) -> LineNumber {
+        let mut done = 0;
+        line + self.sweep(block, &mut |hit, near, lines| {
+            if counts(hit) && hit.offset >= done {
+                let start =
+                    done + previous_boundary(&block[done..], hit.offset - done).unwrap_or(0);
+                done = next_boundary(block, hit.offset + 1).unwrap_or(block.len());
+                let lines = lines - count_lines(&block[start..near.min(block.len())]);
+                record_at(&block[start..done], line + lines).into_iter().for_each(&mut visit);
+            }
+        })
+    }
+}
+
+/// How far a search has come.
+struct Stop {
+    bytes: usize,
+    lines: LineNumber,
+    /// The lanes of its last step that the screen let through.
+    suspects: u64,
+}
+
+/// Takes steps until one has suspects, or too little of `text` is left. With no call in this loop,
+/// the screen stays in registers.
+#[inline(never)]
+fn next_suspects(level: Level, screen: &impl Screen, text: &[u8]) -> Stop {
+    dispatch!(level, simd => {
+        let (mut rest, mut lines, mut suspects) = (text, 0, 0);
+        while let Some(window) = rest.first_chunk() {
+            let feeds = load(simd, window, 0).simd_eq(b'\n');
+            lines += LineNumber::from(feeds.to_bitmask().count_ones());
+            rest = &rest[LANES..];
+            let lanes = screen.test(simd, window);
+            if lanes.any_true() {
+                suspects = lanes.to_bitmask();
+                break;
+            }
         }
-        (rest, line)
+        Stop { bytes: text.len() - rest.len(), lines, suspects }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sweep::LineStarts;
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    proptest! {
+        #![proptest_config(Config {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::default()
+        })]
+
+        #[test]
+        fn a_sweep_finds_what_a_plain_search_does(
+            text in "[aAq1é\n]{0,400}",
+            cuts in prop::collection::vec((0..400_usize, 1..24_usize), 2..20),
+        ) {
+            let (text, feeds) = (text.as_bytes(), text.match_indices('\n'));
+            let piece = |&(at, len): &(usize, usize)| text.get(at..at + len).unwrap_or(b"aq");
+            let mut texts: Vec<_> = cuts.iter().map(piece).collect();
+            texts[1] = text.get(cuts[1].0..cuts[1].0 + 6).unwrap_or(b"aqaqaq");
+            let places = |needle: usize, same: fn(&[u8], &[u8]) -> bool| {
+                let (sought, windows) = (texts[needle], text.windows(texts[needle].len()));
+                windows.enumerate().filter(move |(_, it)| same(it, sought)).map(move |(at, _)| (needle, at))
+            };
+            let hits = |needles: Needles| {
+                let mut hits = Vec::new();
+                let lines = needles.find(text, |hit| hits.push((hit.needle, hit.offset)));
+                assert_eq!(lines, count_lines(text));
+                hits.sort_unstable();
+                hits
+            };
+            let in_any_case = (0..texts.len()).flat_map(|nth| places(nth, <[u8]>::eq_ignore_ascii_case));
+            let in_any_case: Vec<_> = in_any_case.collect();
+            prop_assert_eq!(&hits(Needles::several(&texts).unwrap()), &in_any_case);
+            let of_two = hits(Needles::two(texts[0], texts[1]));
+            prop_assert!((0..2).flat_map(|nth| places(nth, <[u8]>::eq)).all(|it| of_two.contains(&it)));
+            prop_assert!(of_two.iter().all(|it| in_any_case.contains(it)));
+
+            let starts: Vec<_> = [0].into_iter().chain(feeds.map(|(at, _)| at as u32 + 1)).collect();
+            let mut room = LineStarts::default();
+            dispatch!(Level::new(), simd => room.find(simd, text));
+            prop_assert_eq!(room.all(), starts);
+        }
     }
 }

@@ -42,6 +42,11 @@ fn only_the_threads_of_note_are_kept() {
         let of_note = [70, 71, 72].map(|tid| Writer::Tid(Tid(tid)));
         for log in &mut full.logs {
             log.item.threads.retain(|thread| of_note.contains(&thread.writer));
+            for thread in &mut log.item.threads {
+                (thread.first_line, thread.records) =
+                    (thread.recent[0].line, thread.recent.len() as u64);
+            }
+            log.item.threads.sort_by_key(|thread| thread.first_line);
             log.item.records *= u64::from(queries == Queries::Open);
         }
         assert_eq!(inputs.gather(&Ask { queries, log_threads: false, dumps: true }, outline), full);

@@ -1,0 +1,121 @@
+//! Quick tests of where a needle may be. They miss none, and are seldom wrong.
+
+use super::{LANES, load};
+use fearless_simd::{mask8x64, prelude::*, u8x16, u8x64};
+
+/// A step's bytes, and those after them that a test may look at.
+pub(super) type Window = [u8; LANES + REACH];
+const REACH: usize = 16;
+
+/// How many of a needle's last bytes a search for several goes by.
+pub(crate) const KEY_BYTES: usize = 5;
+
+pub(super) trait Screen {
+    /// The lanes at which the [key](Self::key_offset) of a needle may start.
+    fn test<S: Simd>(&self, simd: S, window: &Window) -> mask8x64<S>;
+
+    /// Where in `needle` the bytes start that are tested.
+    fn key_offset(needle: &[u8]) -> usize;
+
+    /// Whether the needle of this number may be the one whose key `text` starts with.
+    fn admits(&self, text: &[u8]) -> impl Fn(usize) -> bool;
+}
+
+/// Compares four bytes of one needle, and two at the same offsets in another that is rare. It takes
+/// two thirds of the time of [`Nibbles`].
+pub(super) struct Bytes {
+    /// The first is 0.
+    offsets: [usize; 4],
+    usual: [u8; 4],
+    rare: [u8; 2],
+}
+
+impl Bytes {
+    /// `rare` has at least six bytes.
+    pub(super) fn new(usual: &[u8], rare: &[u8]) -> Self {
+        let [usual, rare] = [usual, rare].map(|needle| &needle[Self::key_offset(needle)..]);
+        let offsets = std::array::from_fn(|nth| nth * (usual.len() - 1) / 3);
+        Self { offsets, usual: offsets.map(|at| usual[at]), rare: [rare[0], rare[offsets[1]]] }
+    }
+}
+
+impl Screen for Bytes {
+    #[inline(always)]
+    fn test<S: Simd>(&self, simd: S, window: &Window) -> mask8x64<S> {
+        let Self { offsets: [_, b, c, d], usual, rare } = *self;
+        let (a, b) = (load(simd, window, 0), load(simd, window, b % REACH));
+        let (c, d) = (load(simd, window, c % REACH), load(simd, window, d % REACH));
+        (a.simd_eq(usual[0]) & b.simd_eq(usual[1]) & c.simd_eq(usual[2]) & d.simd_eq(usual[3]))
+            | (a.simd_eq(rare[0]) & b.simd_eq(rare[1]))
+    }
+
+    fn key_offset(needle: &[u8]) -> usize {
+        needle.len().saturating_sub(REACH)
+    }
+
+    fn admits(&self, _: &[u8]) -> impl Fn(usize) -> bool {
+        |_| true
+    }
+}
+
+/// Looks up half-bytes in tables with a bit for each of eight groups of needles, as the Teddy
+/// algorithm does: the low half of each byte of the key, and the high half of the first. The two
+/// cases of a letter share their low half.
+#[derive(Default)]
+pub(super) struct Nibbles {
+    low: [[u8; 16]; KEY_BYTES],
+    high: [u8; 16],
+}
+
+impl Nibbles {
+    /// A needle shorter than a key would let anything through for the rest of its group, so it
+    /// should come first: the first needle has a group to itself.
+    pub(super) fn new(needles: &[Box<[u8]>]) -> Self {
+        let mut tables = Self::default();
+        for (number, needle) in needles.iter().enumerate() {
+            let (key, bit) = (&needle[Self::key_offset(needle)..], Self::bit(number));
+            for first in [key[0].to_ascii_lowercase(), key[0].to_ascii_uppercase()] {
+                tables.high[usize::from(first >> 4)] |= bit;
+            }
+            for (offset, table) in tables.low.iter_mut().enumerate() {
+                match key.get(offset) {
+                    Some(byte) => table[usize::from(byte & 15)] |= bit,
+                    None => table.iter_mut().for_each(|groups| *groups |= bit),
+                }
+            }
+        }
+        tables
+    }
+
+    fn bit(number: usize) -> u8 {
+        number.checked_sub(1).map_or(1, |number| 2 << (number % 7))
+    }
+}
+
+impl Screen for Nibbles {
+    #[inline(always)]
+    fn test<S: Simd>(&self, simd: S, window: &Window) -> mask8x64<S> {
+        let mut groups = look_up(&self.high, load(simd, window, 0) >> 4);
+        for (offset, table) in self.low.iter().enumerate() {
+            groups &= look_up(table, load(simd, window, offset) & 15);
+        }
+        groups.simd_ne(0)
+    }
+
+    fn key_offset(needle: &[u8]) -> usize {
+        needle.len().saturating_sub(KEY_BYTES)
+    }
+
+    fn admits(&self, text: &[u8]) -> impl Fn(usize) -> bool {
+        let tables = self.low.iter().zip(text);
+        let groups =
+            tables.fold(!0, |groups, (table, byte)| groups & table[usize::from(byte & 15)]);
+        move |number| groups & Self::bit(number) != 0
+    }
+}
+
+#[inline(always)]
+fn look_up<S: Simd>(table: &[u8; 16], nibbles: u8x64<S>) -> u8x64<S> {
+    u8x64::block_splat(u8x16::load_array_ref(nibbles.simd, table))
+        .swizzle_dyn_within_blocks(nibbles)
+}
