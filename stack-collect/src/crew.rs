@@ -96,14 +96,21 @@ struct State<J, R> {
     results: VecDeque<Option<thread::Result<R>>>,
     folded: usize,
     closed: bool,
+    /// How many threads wait. Waking nobody would still cost a system call.
+    asleep: usize,
 }
 
 type Guard<'board, J, R> = MutexGuard<'board, State<J, R>>;
 
 impl<J, R> Board<J, R> {
     fn new() -> Self {
-        let state =
-            State { waiting: VecDeque::new(), results: VecDeque::new(), folded: 0, closed: false };
+        let state = State {
+            waiting: VecDeque::new(),
+            results: VecDeque::new(),
+            folded: 0,
+            closed: false,
+            asleep: 0,
+        };
         Self { state: Mutex::new(state), posted: Condvar::new(), finished: Condvar::new() }
     }
 
@@ -117,7 +124,9 @@ impl<J, R> Board<J, R> {
         let number = state.folded + state.results.len();
         state.results.push_back(None);
         state.waiting.push_back((number, job));
-        self.posted.notify_one();
+        if state.asleep > 0 {
+            self.posted.notify_one();
+        }
         state.waiting.len()
     }
 
@@ -126,7 +135,9 @@ impl<J, R> Board<J, R> {
         let mut state = self.lock();
         let slot = number - state.folded;
         state.results[slot] = Some(result);
-        self.finished.notify_one();
+        if state.asleep > 0 {
+            self.finished.notify_one();
+        }
         state
     }
 
@@ -137,7 +148,7 @@ impl<J, R> Board<J, R> {
                 drop(state);
                 state = self.perform(job, work);
             } else if more_will_come {
-                state = self.posted.wait(state).unwrap_or_else(PoisonError::into_inner);
+                state = sleep(&self.posted, state);
             } else {
                 return;
             }
@@ -157,11 +168,18 @@ impl<J, R> Board<J, R> {
                 state = self.perform(job, work);
             } else {
                 lend_to.map(|spare| spare.fetch_add(1, Relaxed));
-                state = self.finished.wait(state).unwrap_or_else(PoisonError::into_inner);
+                state = sleep(&self.finished, state);
                 lend_to.map(|spare| spare.fetch_sub(1, Relaxed));
             }
         }
     }
+}
+
+fn sleep<'board, J, R>(until: &Condvar, mut state: Guard<'board, J, R>) -> Guard<'board, J, R> {
+    state.asleep += 1;
+    state = until.wait(state).unwrap_or_else(PoisonError::into_inner);
+    state.asleep -= 1;
+    state
 }
 
 /// Sends the helpers home however the calling thread leaves.

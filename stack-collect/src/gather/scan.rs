@@ -9,7 +9,7 @@ use super::plan::{Plan, Target};
 use super::skim::Sieve;
 use super::sql::Likeness;
 use super::writers::WriterKey;
-use crate::route::{Chunk, Part, Router, count_lines, record_at};
+use crate::route::{Chunk, Part, Router, count_lines, record_at, record_in};
 use impala_log::{Header, events};
 use thread_model::{
     DaemonEvent, Excerpt, Happening, LineNumber, LogFormat, Problem, ProcessFacts, QueryEvent,
@@ -82,7 +82,7 @@ pub(super) fn skim(block: &[u8], sieve: &Sieve, plan: &Plan<'_>) -> Option<Scann
     let (lines, lacking) = sieve.passes(block, plan)?;
     let first = record_at(block, 0)?;
     let offset = impala_log::previous_boundary(block, block.len())?;
-    let last = record_at(&block[offset..], lines - count_lines(&block[offset..]))?;
+    let last = record_in(&block[offset..], lines - count_lines(&block[offset..]))?;
     // The day must be watched for the year, and a block that the file ends in for a cut record.
     if first.prefix.stamp.day != last.prefix.stamp.day || !last.terminated {
         return None;

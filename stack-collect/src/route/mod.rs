@@ -217,7 +217,11 @@ impl Router {
 
 /// The record that `text` starts with, as a [forgetful](Router::forgetful) router reads it.
 pub(crate) fn record_at(text: &[u8], line: LineNumber) -> Option<Record<'_>> {
-    let raw = &text[..impala_log::next_boundary(text, 1).unwrap_or(text.len())];
+    record_in(&text[..impala_log::next_boundary(text, 1).unwrap_or(text.len())], line)
+}
+
+/// As [`record_at`], if `raw` is known to end where the next record starts.
+pub(crate) fn record_in(raw: &[u8], line: LineNumber) -> Option<Record<'_>> {
     let mut found = None;
     Router::default().record(&impala_log::record(raw, line)?, (raw, false), 0, &mut |part| {
         if let Part::Record(record, _) = part {

@@ -2,7 +2,7 @@
 
 use super::screen::{Bytes, Nibbles, Screen, Window};
 use super::{LANES, load, padded};
-use crate::route::{count_lines, record_at};
+use crate::route::{count_lines, record_in};
 use fearless_simd::{Level, dispatch, prelude::*};
 use impala_log::{next_boundary, previous_boundary};
 use thread_model::{LineNumber, Record};
@@ -32,7 +32,8 @@ impl Needles {
     /// Beyond so many, a search is no faster than parsing.
     pub(crate) const MAX: usize = 64;
 
-    /// Finds each of `texts` in any case of its ASCII letters. `None` if they are too many.
+    /// Finds each of `texts`, which are ASCII, in any case. One of under [`KEY_BYTES`](super::KEY_BYTES)
+    /// may be missed before bytes that are not ASCII. `None` if they are too many.
     pub(crate) fn several(texts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Option<Self> {
         let texts = texts.into_iter().take(Self::MAX + 1);
         let texts: Vec<Box<[u8]>> = texts.map(|text| text.as_ref().into()).collect();
@@ -107,7 +108,7 @@ impl Needles {
         self.sweep(block, &mut |hit, _, _| visit(hit))
     }
 
-    /// Shows `visit` the records of `block` that hold a hit which `counts`, as [`record_at`] reads
+    /// Shows `visit` the records of `block` that hold a hit which `counts`, as [`record_in`] reads
     /// them. Returns the number of the line after the block, whose first is `line`.
     pub(crate) fn records<'block>(
         &self,
@@ -123,7 +124,7 @@ impl Needles {
                     done + previous_boundary(&block[done..], hit.offset - done).unwrap_or(0);
                 done = next_boundary(block, hit.offset + 1).unwrap_or(block.len());
                 let lines = lines - count_lines(&block[start..near.min(block.len())]);
-                record_at(&block[start..done], line + lines).into_iter().for_each(&mut visit);
+                record_in(&block[start..done], line + lines).into_iter().for_each(&mut visit);
             }
         })
     }
@@ -173,7 +174,7 @@ mod tests {
 
         #[test]
         fn a_sweep_finds_what_a_plain_search_does(
-            text in "[aAq1é\n]{0,400}",
+            text in "([aAq1\n]{0,40}é?){0,20}",
             cuts in prop::collection::vec((0..400_usize, 1..24_usize), 2..20),
         ) {
             let (text, feeds) = (text.as_bytes(), text.match_indices('\n'));
@@ -193,10 +194,12 @@ mod tests {
             };
             let in_any_case = (0..texts.len()).flat_map(|nth| places(nth, <[u8]>::eq_ignore_ascii_case));
             let in_any_case: Vec<_> = in_any_case.collect();
-            prop_assert_eq!(&hits(Needles::several(&texts).unwrap()), &in_any_case);
+            let found = hits(Needles::several(&texts).unwrap());
+            let is_ascii = |&&(nth, at): &&(usize, usize)| text[at..text.len().min(at + texts[nth].len().max(5))].is_ascii();
+            prop_assert!(in_any_case.iter().filter(is_ascii).all(|it| found.contains(it)));
             let of_two = hits(Needles::two(texts[0], texts[1]));
             prop_assert!((0..2).flat_map(|nth| places(nth, <[u8]>::eq)).all(|it| of_two.contains(&it)));
-            prop_assert!(of_two.iter().all(|it| in_any_case.contains(it)));
+            prop_assert!(of_two.iter().chain(&found).all(|it| in_any_case.contains(it)));
 
             let starts: Vec<_> = [0].into_iter().chain(feeds.map(|(at, _)| at as u32 + 1)).collect();
             let mut room = LineStarts::default();

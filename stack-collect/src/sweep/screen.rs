@@ -60,7 +60,8 @@ impl Screen for Bytes {
 
 /// Looks up half-bytes in tables with a bit for each of eight groups of needles, as the Teddy
 /// algorithm does: the low half of each byte of the key, and the high half of the first. The two
-/// cases of a letter share their low half.
+/// cases of a letter share their low half. The bytes of a key must be ASCII, and for a short needle
+/// those that follow it too.
 #[derive(Default)]
 pub(super) struct Nibbles {
     low: [[u8; 16]; KEY_BYTES],
@@ -97,7 +98,10 @@ impl Screen for Nibbles {
     fn test<S: Simd>(&self, simd: S, window: &Window) -> mask8x64<S> {
         let mut groups = look_up(&self.high, load(simd, window, 0) >> 4);
         for (offset, table) in self.low.iter().enumerate() {
-            groups &= look_up(table, load(simd, window, offset) & 15);
+            let bytes = load(simd, window, offset);
+            // AVX2 takes the low half of an ASCII byte by itself, which saves a quarter of the work.
+
+            groups &= look_up(table, if is_avx2(simd) { bytes } else { bytes & 15 });
         }
         groups.simd_ne(0)
     }
@@ -118,4 +122,13 @@ impl Screen for Nibbles {
 fn look_up<S: Simd>(table: &[u8; 16], nibbles: u8x64<S>) -> u8x64<S> {
     u8x64::block_splat(u8x16::load_array_ref(nibbles.simd, table))
         .swizzle_dyn_within_blocks(nibbles)
+}
+
+#[inline(always)]
+fn is_avx2<S: Simd>(simd: S) -> bool {
+    match simd.level() {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        fearless_simd::Level::Avx2(_) => true,
+        _ => false,
+    }
 }
