@@ -168,6 +168,12 @@ impl Prefix {
             })
         };
         match self.thread_kind {
+            // So few digits cannot overflow.
+            ThreadField::Decimal | ThreadField::Pid if digits.len() < 20 => {
+                digits.iter().try_fold(0, |sum, digit| {
+                    digit.is_ascii_digit().then(|| sum * 10 + u64::from(digit & 15))
+                })
+            }
             ThreadField::Decimal | ThreadField::Pid => in_radix(10),
             ThreadField::Hex => in_radix(16),
             ThreadField::Name => None,

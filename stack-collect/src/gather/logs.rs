@@ -4,7 +4,7 @@ use super::skim;
 use super::thinned::Thinned;
 use super::writers::{Place, RECENT, Trail, WriterKey, Writers};
 use crate::calendar::LineYears;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use impala_log::Header;
 use std::mem::{Discriminant, discriminant};
 use std::ops::Range;
@@ -57,10 +57,15 @@ impl Section {
     }
 
     #[inline]
-    pub(super) fn record(&mut self, writer: Option<WriterKey>, place: Place) {
+    pub(super) fn record(
+        &mut self,
+        writer: Option<WriterKey>,
+        place: Place,
+        dumped: &HashSet<WriterKey>,
+    ) {
         self.records += 1;
         if let Some(writer) = writer {
-            self.writers.add(writer, place);
+            self.writers.add(writer, place, dumped);
         }
     }
 
@@ -188,7 +193,7 @@ impl Sections {
     }
 
     /// Ends the first pass.
-    pub(super) fn close(&mut self) {
+    pub(super) fn close(&mut self, dumped: &HashSet<WriterKey>) {
         for event in std::mem::take(&mut self.loose) {
             self.current();
             let index = index_at(&self.all, event.record.line);
@@ -196,7 +201,7 @@ impl Sections {
         }
         for section in &mut self.all {
             section.events.thin();
-            let trails = std::mem::take(&mut section.writers).into_trails();
+            let trails = std::mem::take(&mut section.writers).into_trails(dumped);
             section.threads = trails.map(|trail| (trail, Vec::new())).collect();
         }
     }

@@ -29,13 +29,16 @@ use crate::Inputs;
 use crate::source::{Input, Meter, Name, unpack};
 use crate::tally::{Manifests, Outcome};
 
+use foldhash::HashSet;
 use ledger::Wanted;
 use plan::{Plan, Sizes};
 use sought::{Sought, Subject};
 use std::ops::ControlFlow;
+use std::sync::{Mutex, PoisonError};
 use survey::Survey;
 use thread_model::Snapshot;
 use thread_model::evidence::{Evidence, Found};
+use writers::WriterKey;
 
 /// What [`Inputs::gather`] should find out. Asking for less is faster.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -116,23 +119,35 @@ impl Inputs {
         self.evidence(surveys.into_iter().flatten().collect())
     }
 
-    /// The first pass: for each input, the surveys of its members. The logs that may be read lean
-    /// come last, when it is known whether the other inputs allow it.
+    /// The first pass: for each input, the surveys of its members. Large texts come last, when it is
+    /// known whether they may be read lean, and which threads are in dumps.
     fn survey<D: Send>(
         &self,
         plan: &mut Plan<'_>,
         digest: &(impl Fn(Snapshot<'_>) -> D + Sync),
     ) -> Vec<Vec<Survey<D>>> {
         let mut surveys: Vec<Vec<_>> = self.inputs.iter().map(|_| Vec::new()).collect();
-        let (mut large, mut others): (Vec<_>, Vec<_>) = (self.inputs.iter().zip(&mut surveys))
-            .partition(|(input, _)| !plan.ask.log_threads && lean::suits(input, plan));
-        let meter = self.meter();
-        survey_each(&mut others, plan, meter.as_ref(), digest);
+        let (mut large, mut others): (Vec<_>, Vec<_>) =
+            self.inputs.iter().zip(&mut surveys).partition(|(input, _)| lean::suits(input, plan));
+        let (meter, dumped) = (self.meter(), Mutex::new(HashSet::default()));
+        let has_large = !large.is_empty();
+        let noting = |dump: Snapshot<'_>| {
+            if has_large {
+                let mut dumped = dumped.lock().unwrap_or_else(PoisonError::into_inner);
+                dumped.extend(WriterKey::in_dump(&dump));
+            }
+            digest(dump)
+        };
+        survey_each(&mut others, plan, meter.as_ref(), &noting);
+        plan.dumped = dumped.into_inner().unwrap_or_else(PoisonError::into_inner);
         let others = || others.iter().flat_map(|(_, members)| members.iter());
         let logs = others().filter(|survey| survey.has_log());
         let logs = logs.map(|survey| survey.name.clone());
         let logs: Vec<_> = logs.chain(large.iter().map(|(input, _)| Name::of(input))).collect();
-        plan.lean = !large.is_empty() && !others().any(lean::has_dumps) && lean::are_named(&logs);
+        plan.lean = !plan.ask.log_threads
+            && has_large
+            && !others().any(lean::has_dumps)
+            && lean::are_named(&logs);
         survey_each(&mut large, plan, meter.as_ref(), digest);
         if plan.lean && large.iter().any(|(_, members)| members.iter().any(lean::has_dumps)) {
             plan.lean = false;

@@ -4,9 +4,11 @@ use super::glance::Desks;
 use super::index::Budget;
 use super::sql::Sql;
 use super::thinned::Thinned;
+use super::writers::WriterKey;
 use super::{Ask, Queries};
 use crate::Options;
 use crate::crew::Crew;
+use foldhash::HashSet;
 use impala_log::events::Routine;
 
 use std::hash::BuildHasher;
@@ -30,7 +32,7 @@ pub(super) struct Sizes {
 
 impl Sizes {
     pub(super) const USUAL: Self =
-        Self { full: 4 << 20, filters: 16 << 20, cache: 32 << 20, recent: 8 << 20 };
+        Self { full: 4 << 20, filters: 16 << 20, cache: 16 << 20, recent: 6 << 20 };
 }
 
 pub(super) struct Plan<'a> {
@@ -40,6 +42,8 @@ pub(super) struct Plan<'a> {
     pub(super) target: Target<'a>,
     /// Whether the sources in hand are read [lean](super::lean).
     pub(super) lean: bool,
+    /// The threads of the dumps that have been read. A hung one may be silent for most of a log.
+    pub(super) dumped: HashSet<WriterKey>,
     pub(super) sizes: Sizes,
     pub(super) filters: Budget,
     pub(super) cache: Budget,
@@ -77,6 +81,7 @@ impl<'a> Plan<'a> {
             crew: Crew::new(options.threads),
             target,
             lean: false,
+            dumped: HashSet::default(),
             sizes,
             filters,
             cache,

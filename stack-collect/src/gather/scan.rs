@@ -55,6 +55,8 @@ pub(super) enum Rare {
 
 #[derive(Default)]
 pub(super) struct Scanned {
+    /// Marks that go before the others.
+    pub(super) opened: Vec<Mark>,
     pub(super) marks: Vec<Mark>,
     pub(super) lines: LineNumber,
     /// Whether it has records or headers.

@@ -135,7 +135,7 @@ impl<D: Send> Survey<D> {
         if let Some(wanted) = self.ledger.wanted_so_far(plan) {
             foresight.release(&mut self.index, 0, &plan.cache, &wanted);
         }
-        self.sections.close();
+        self.sections.close(&plan.dumped);
         if blocks.offset() > plan.sizes.full && plan.skims() {
             self.sections.skimmed();
         }
@@ -290,14 +290,14 @@ impl<D> Reader<'_, D> {
         }
         let (mut writer, mut place, mut within_limits) = (None, Place::default(), Ok(()));
         let trails_threads = self.plan.trails_threads();
-        for mark in scanned.marks {
+        for mark in scanned.opened.into_iter().chain(scanned.marks) {
             match mark {
                 Mark::Record { line, offset, writer: key } => {
                     let (offset, line) = (u64::from(offset), LineNumber::from(line));
                     (writer, place) =
                         (key, Place { offset: block.offset + offset, line: self.line + line });
                     let followed = writer.filter(|_| trails_threads);
-                    self.survey.sections.current().record(followed, place);
+                    self.survey.sections.current().record(followed, place, &self.plan.dumped);
                 }
                 Mark::Passed(records) => self.survey.sections.current().pass(records),
                 Mark::Query(id, role) => self.survey.ledger.enter(id, role, writer, self.plan),

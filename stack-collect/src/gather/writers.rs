@@ -2,10 +2,10 @@
 
 use super::index::IdHash;
 use crate::limits::WRITERS;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use std::hash::BuildHasher;
 use std::num::NonZero;
-use thread_model::{LineNumber, Record, ThreadField, Writer};
+use thread_model::{LineNumber, Record, Snapshot, ThreadField, Writer};
 
 /// Tells the writers of one log apart, without the cost of a [`Writer`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -25,6 +25,15 @@ impl WriterKey {
     #[inline]
     pub(super) fn of_number(number: u64) -> Option<Self> {
         NonZero::new(number).map(Self)
+    }
+
+    /// What a log may call the threads of a dump.
+    pub(super) fn in_dump(dump: &Snapshot<'_>) -> impl Iterator<Item = Self> {
+        dump.threads.iter().flat_map(|thread| {
+            let name = thread.name.as_ref().map(|name| hash_name(name.as_bytes()));
+            let numbers = [thread.tid.map(|tid| tid.0), thread.handle.map(|handle| handle.0), name];
+            numbers.into_iter().flatten().filter_map(Self::of_number)
+        })
     }
 
     pub(super) fn of_writer(writer: &Writer) -> Option<Self> {
@@ -91,7 +100,7 @@ pub(super) struct Writers {
 
 impl Writers {
     #[inline]
-    pub(super) fn add(&mut self, writer: WriterKey, place: Place) {
+    pub(super) fn add(&mut self, writer: WriterKey, place: Place, dumped: &HashSet<WriterKey>) {
         let at = *self.index.entry(writer).or_insert_with(|| {
             self.trails.push((writer, Trail { first_line: place.line, ..Trail::default() }));
             self.trails.len() as u32 - 1
@@ -99,23 +108,27 @@ impl Writers {
         let (_, trail) = &mut self.trails[at as usize];
         trail.ring[trail.records as usize % RECENT] = place;
         trail.records += 1;
-        if self.trails.len() >= 2 * WRITERS {
-            self.keep_latest();
+        if self.trails.len() >= 2 * WRITERS + dumped.len() {
+            self.keep_latest(dumped);
         }
     }
 
-    /// The latest writers, in the order in which they first wrote.
-    pub(super) fn into_trails(mut self) -> impl Iterator<Item = Trail> {
-        self.keep_latest();
+    /// The latest writers and those that are `dumped`, in the order in which they first wrote.
+    pub(super) fn into_trails(
+        mut self,
+        dumped: &HashSet<WriterKey>,
+    ) -> impl Iterator<Item = Trail> + use<> {
+        self.keep_latest(dumped);
         self.trails.into_iter().map(|(_, trail)| trail)
     }
 
     #[cold]
-    fn keep_latest(&mut self) {
+    fn keep_latest(&mut self, dumped: &HashSet<WriterKey>) {
         let Some(excess @ 1..) = self.trails.len().checked_sub(WRITERS) else { return };
         let mut lines: Vec<_> = self.trails.iter().map(|(_, trail)| trail.last_line()).collect();
         let oldest = *lines.select_nth_unstable(excess).1;
-        self.trails.retain(|(_, trail)| trail.last_line() >= oldest);
+        self.trails
+            .retain(|(writer, trail)| trail.last_line() >= oldest || dumped.contains(writer));
         self.index.clear();
         self.index.extend(self.trails.iter().map(|(writer, _)| *writer).zip(0..));
     }

@@ -51,10 +51,12 @@ fn layers_are_limited() {
 }
 
 #[test]
-fn only_the_latest_writers_are_kept() {
+fn only_the_latest_writers_and_those_in_a_dump_are_kept() {
     let total = 2 * limits::WRITERS as u64 + 10;
-    let text = log((1..=total).map(|tid| (tid, String::new())));
-    let evidence = gather(&inputs(&[("f", text)]), Queries::None);
+    let text = log((1..=total).map(|tid| (tid, "a remark".into())));
+    let dump = "\"hung\" #1 tid=0x1 nid=0x7 runnable\n\tat a.B.c(B.java:1)\n".to_owned();
+    let evidence = gather(&inputs(&[("f", text), ("g", dump)]), Queries::None);
     let threads = &evidence.logs[0].item.threads;
-    assert_eq!((threads.len(), threads[0].first_line), (limits::WRITERS, total - 49_999));
+    assert_eq!((threads[0].first_line, threads[1].first_line), (7, total - 49_999));
+    assert_eq!(threads.len(), 1 + limits::WRITERS);
 }

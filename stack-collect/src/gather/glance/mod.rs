@@ -85,10 +85,9 @@ impl Desk {
                 Some((form.role, form.id(block.get(at..)?.first_chunk()?)))
             })
         };
-        let (mut marks, after) =
+        let (opened, closed) =
             pairs.unpaired(bounds(Chore::Open), bounds(Chore::Close), !parsed_opens);
-        marks.append(&mut scanned.marks);
-        marks.extend(after);
-        (!scanned.untagged).then_some(Scanned { marks, glanced: true, ..scanned })
+        scanned.marks.extend(closed);
+        (!scanned.untagged).then_some(Scanned { opened, glanced: true, ..scanned })
     }
 }

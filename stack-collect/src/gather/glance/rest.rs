@@ -26,6 +26,11 @@ pub(super) fn scan(
     let (scanner, router) = (Scanner::new(block, plan), Router::default());
     let mut rest = Rest { block, plan, sorted, forms, scanner, router, done: 0 };
     rest.scanner.found.ids = Some(ids);
+    rest.scanner.found.marks.reserve(if plan.trails_threads() {
+        sorted.rows() as usize
+    } else {
+        128
+    });
     rest.parse(0..1);
     let first_marks = rest.scanner.found.marks.len();
     let (mut continued, mut between) = (0, first_marks..first_marks);
