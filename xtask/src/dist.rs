@@ -28,6 +28,9 @@ pub(crate) fn run(shell: &Shell) -> Result<()> {
         shell.copy_file(file, staged)?;
     }
     copy_dependency_licences(shell, &host, &staged.join("third-party"))?;
+    if host.contains("gnu") {
+        copy_glibc_licence(shell, &staged.join("third-party/glibc"))?;
+    }
     shell.write_file(staged.join("whystuck.1"), cmd!(shell, "{binary} man").output()?.stdout)?;
     for (name, file) in COMPLETIONS {
         let script = cmd!(shell, "{binary} completions {name}").output()?.stdout;
@@ -87,4 +90,15 @@ fn copy_dependency_licences(shell: &Shell, host: &str, folder: &Path) -> Result<
         }
     }
     Ok(shell.write_file(folder.join("README"), index)?)
+}
+
+/// A static binary holds glibc too, which is under the LGPL.
+fn copy_glibc_licence(shell: &Shell, folder: &Path) -> Result<()> {
+    let debian = ["/usr/share/doc/libc6/copyright", "/usr/share/common-licenses/LGPL-2.1"];
+    let rpm = shell.read_dir("/usr/share/licenses/glibc").unwrap_or_default();
+    let mut files: Vec<_> = debian.map(PathBuf::from).into_iter().chain(rpm).collect();
+    files.retain(|file| file.is_file());
+    ensure!(!files.is_empty(), "found no copy of glibc's licence under /usr/share");
+    let folder = shell.create_dir(folder)?;
+    Ok(files.iter().try_for_each(|file| shell.copy_file(file, &folder))?)
 }
