@@ -14,6 +14,7 @@ use crate::tally::{Manifests, Outcome, Tally};
 use copies::{Author, Copies};
 use packed::{Packed, Parcel, Shelf};
 use search::Search;
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::io;
@@ -170,6 +171,10 @@ impl<'a> Job<'a> {
         streams: &mut [Stream<'_>],
         visit: &mut dyn FnMut(&Source, &Record<'_>) -> io::Result<()>,
     ) -> io::Result<()> {
+        // With nothing to merge, the other cores need not wait for `visit`.
+        if let [Stream { source, supply: Supply::Live(search), .. }] = streams {
+            return search.run(&self.crew, &Cell::new(false), |record| visit(source, record));
+        }
         streams.iter_mut().try_for_each(|stream| self.refill(stream))?;
         let times = streams.iter().filter_map(|stream| stream.ready.front()?.time());
         let origin = times.max();

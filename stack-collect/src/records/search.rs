@@ -13,6 +13,7 @@ use crate::tally::Tally;
 
 use impala_log::{Header, next_boundary, previous_boundary};
 use std::cell::Cell;
+use std::convert::Infallible;
 use std::ops::ControlFlow;
 use thread_model::{LineNumber, Record, Stamp};
 
@@ -57,22 +58,39 @@ impl<'a> Search<'a> {
 
     /// The next wanted records, about `bytes` of them; none only at the end.
     pub(super) fn more(&mut self, bytes: usize, crew: &Crew) -> Packed {
-        let (mut found, enough) =
-            (Packed::default(), Cell::new(self.order.tally.failure.is_some()));
-        let filter = self.order.filter;
-        let jobs = std::iter::from_fn(|| if enough.get() { None } else { self.blocks.next() });
+        let (mut found, enough) = (Packed::default(), Cell::new(false));
+        let Ok(()) = self.run::<Infallible>(crew, &enough, |record| {
+            found.push(record);
+            enough.set(found.len() >= bytes);
+            Ok(())
+        });
+        found
+    }
+
+    /// Shows `visit` the wanted records while the search goes on. It takes on no more blocks once
+    /// it has `enough`.
+    pub(super) fn run<E>(
+        &mut self,
+        crew: &Crew,
+        enough: &Cell<bool>,
+        mut visit: impl FnMut(&Record<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (filter, failed) = (self.order.filter, self.order.tally.failure.is_some());
+        let jobs = std::iter::from_fn(|| (!failed && !enough.get()).then(|| self.blocks.next())?);
         let work = |block: Result<Block<'_>, String>| {
             block?.with_bytes(|bytes| sift(bytes, filter, &self.needles))
         };
-        let _ = crew.run(crew.window(), jobs, work, |sifted| {
-            if let Err(reason) = sifted.and_then(|sifted| self.order.take(sifted, &mut found)) {
-                self.order.tally.break_off(self.order.line, &reason);
-                return ControlFlow::Break(());
-            }
-            enough.set(found.len() >= bytes);
-            ControlFlow::Continue(())
+        let flow = crew.run(crew.window(), jobs, work, |sifted| {
+            let within_limits = match sifted.map(|sifted| self.order.take(sifted, &mut visit)) {
+                Ok(Ok(())) => self.order.check_limits(),
+                Ok(Err(error)) => return ControlFlow::Break(Err(error)),
+                Err(reason) => Err(reason),
+            };
+            let Err(reason) = within_limits else { return ControlFlow::Continue(()) };
+            self.order.tally.break_off(self.order.line, &reason);
+            ControlFlow::Break(Ok(()))
         });
-        found
+        flow.break_value().unwrap_or(Ok(()))
     }
 
     /// The host in the first header so far.
@@ -86,7 +104,11 @@ impl<'a> Search<'a> {
 }
 
 impl Order<'_> {
-    fn take(&mut self, sifted: Sifted, found: &mut Packed) -> Result<(), String> {
+    fn take<E>(
+        &mut self,
+        sifted: Sifted,
+        mut visit: impl FnMut(&Record<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
         let unknown = (self.unknown.0 + sifted.len, self.unknown.1 + sifted.lines);
         self.unknown = if sifted.hits.is_empty() { unknown } else { (0, 0) };
         self.tally.known |= !sifted.hits.is_empty();
@@ -102,12 +124,16 @@ impl Order<'_> {
                     self.calendar.settle(record.line, &mut record.prefix.stamp);
                     if self.filter.in_period(&record, true) {
                         self.tally.note(impala_log::truncation(&record));
-                        found.push(&record);
+                        visit(&record)?;
                     }
                 }
             }
         }
         self.line += sifted.lines;
+        Ok(())
+    }
+
+    fn check_limits(&self) -> Result<(), String> {
         limits::excess((self.unknown.0, limits::HELD_BYTES), self.unknown.1)
             .map_or(Ok(()), |excess| Err(format!("has {excess} of text with no log record")))
     }
