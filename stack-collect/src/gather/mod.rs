@@ -1,6 +1,6 @@
 //! [`Inputs::gather`]: two passes over the inputs.
 //!
-//! The first ([`survey`]) reads everything. Workers [`scan`] blocks into marks, mostly at a
+//! The first ([`reader`]) reads everything. Workers [`scan`] blocks into marks, mostly at a
 //! [`glance`], and one ordered step folds the marks into summaries of the [`logs`], a [`ledger`] of
 //! unfinished queries and an [`index`] of the blocks. Only then is it known which queries are
 //! wanted, and which records are each thread's last; the second pass ([`fetch`]) reads just the
@@ -11,10 +11,12 @@ mod fetch;
 mod foresight;
 mod glance;
 mod index;
+mod job;
 mod lean;
 mod ledger;
 mod logs;
 mod plan;
+mod reader;
 mod scan;
 mod skim;
 mod sought;

@@ -1,7 +1,7 @@
 //! A worker's part of the first pass: one block becomes a list of marks.
 //!
 //! A worker cannot know what came before its block, so its lines count from 0 and its times may
-//! lack their year. Whatever depends on order is left to [`survey`](super::survey).
+//! lack their year. Whatever depends on order is left to the [`reader`](super::reader).
 
 use super::index::{IdFilter, IdHash, Lacking};
 use super::ledger::Role;
