@@ -1,11 +1,14 @@
 //! [`Inputs::records`]: the wanted records of all logs, merged by time.
 
+mod candidates;
 mod copies;
 mod filter;
 mod packed;
+mod pattern;
 mod search;
 
-pub use filter::{Filter, Pattern, PatternError};
+pub use filter::Filter;
+pub use pattern::{Pattern, PatternError};
 
 use crate::Inputs;
 use crate::crew::Crew;

@@ -1,7 +1,7 @@
 //! Finds the wanted records of one source, in its order.
 
 use super::Filter;
-use super::filter::FilterNeedles;
+use super::candidates::Candidates;
 use super::packed::Packed;
 use crate::blocks::{Block, Blocks};
 use crate::calendar::Calendar;
@@ -19,7 +19,7 @@ use thread_model::{LineNumber, Record, Stamp};
 
 pub(super) struct Search<'a> {
     blocks: Blocks<'a>,
-    needles: FilterNeedles,
+    candidates: Candidates,
     order: Order<'a>,
 }
 
@@ -53,7 +53,7 @@ impl<'a> Search<'a> {
     pub(super) fn new(name: &Name, text: Text<'a>, filter: &'a Filter, block_bytes: usize) -> Self {
         let (calendar, tally) = (Calendar::new(name, &text), Tally::default());
         let order = Order { filter, calendar, line: 1, unknown: (0, 0), tally, host: None };
-        Self { blocks: Blocks::new(text, block_bytes), needles: filter.needles(), order }
+        Self { blocks: Blocks::new(text, block_bytes), candidates: Candidates::new(filter), order }
     }
 
     /// The next wanted records, about `bytes` of them; none only at the end.
@@ -78,7 +78,7 @@ impl<'a> Search<'a> {
         let (filter, failed) = (self.order.filter, self.order.tally.failure.is_some());
         let jobs = std::iter::from_fn(|| (!failed && !enough.get()).then(|| self.blocks.next())?);
         let work = |block: Result<Block<'_>, String>| {
-            block?.with_bytes(|bytes| sift(bytes, filter, &self.needles))
+            block?.with_bytes(|bytes| sift(bytes, filter, &self.candidates))
         };
         let flow = crew.run(crew.window(), jobs, work, |sifted| {
             let within_limits = match sifted.map(|sifted| self.order.take(sifted, &mut visit)) {
@@ -139,41 +139,36 @@ impl Order<'_> {
     }
 }
 
-fn sift(block: &[u8], filter: &Filter, needles: &FilterNeedles) -> Sifted {
+fn sift(block: &[u8], filter: &Filter, candidates: &Candidates) -> Sifted {
     let (hits, lines) =
-        by_bytes(block, filter, needles).unwrap_or_else(|| by_records(block, filter));
+        by_bytes(block, filter, candidates).unwrap_or_else(|| by_records(block, filter));
     Sifted { hits, lines, len: block.len() }
 }
 
-/// Parses only the records that hold the filter's needle. `None` if that will not do: there is no
-/// needle, or the year may turn within the block.
+/// Parses only the `candidates`. `None` if that will not do: there is no quick way to them, or
+/// the year may turn within the block.
 fn by_bytes(
     block: &[u8],
     filter: &Filter,
-    needles: &FilterNeedles,
+    candidates: &Candidates,
 ) -> Option<(Vec<Hit>, LineNumber)> {
     let Some(start) = next_boundary(block, 0) else {
         return Some((Vec::new(), count_lines(block)));
     };
     let first = impala_log::record(&block[start..], 0)?.prefix;
-    let search = needles.of(first.thread_kind)?;
+
     let last = impala_log::record(&block[previous_boundary(block, block.len())?..], 0)?.prefix;
     // A block that ends on the day it starts is taken not to have been half a year away between.
     if (first.stamp.year, first.stamp.day) != (last.stamp.year, last.stamp.day) {
         return None;
     }
     let mut hits = vec![Hit::Day(count_lines(&block[..start]), first.stamp)];
-    let mut has_header = false;
-    let counts = |hit| {
-        has_header |= FilterNeedles::is_header(hit);
-        needles.counts(hit, first.thread_kind)
-    };
-    let lines = search.records(block, 0, counts, |record| {
+    let lines = candidates.visit(block, &first, |record| {
         if filter.may_admit(&record) {
             hits.push(Hit::Record(record.into_owned()));
         }
-    });
-    (!has_header).then_some((hits, lines))
+    })?;
+    Some((hits, lines))
 }
 
 fn by_records(block: &[u8], filter: &Filter) -> (Vec<Hit>, LineNumber) {

@@ -48,6 +48,10 @@ impl Needles {
         Self { texts: vec![usual.into(), rare.into()], screen }
     }
 
+    pub(crate) fn count(&self) -> usize {
+        self.texts.len()
+    }
+
     /// Shows `visit` each hit, and returns the number of line feeds in `block`. With a hit come an
     /// offset just past it and the number of line feeds before that offset.
     fn sweep(&self, block: &[u8], visit: &mut dyn FnMut(Hit, usize, LineNumber)) -> LineNumber {

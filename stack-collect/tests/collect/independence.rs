@@ -3,7 +3,7 @@
 use crate::samples::*;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use stack_collect::model::{Record, Snapshot, Tid, Writer};
+use stack_collect::model::{Record, Severity, Snapshot, Tid, Writer};
 use stack_collect::{Ask, Filter, Inputs, Item, Options, Pattern, Queries};
 
 fn message() -> impl Strategy<Value = String> {
@@ -31,7 +31,8 @@ fn message() -> impl Strategy<Value = String> {
 fn part() -> impl Strategy<Value = String> {
     let day = prop::sample::select(vec!["1231", "1231", "1231", "0101"]);
     let record = (day, 0..60, 7..10, message()).prop_map(|(day, second, tid, message)| {
-        format!("I{day} 10:00:{second:02}.000000 {tid} init.cc:1] {message}\n")
+        let letter = if second % 7 == 0 { 'W' } else { 'I' };
+        format!("{letter}{day} 10:00:{second:02}.000000 {tid} init.cc:1] {message}\n")
     });
     let crash = "*** SIGSEGV (@0x0) received by PID 5 (TID 0x7f257c7d06c0) from PID 0; stack trace: ***\n    @ 0x40dc5e a()\n    @ 0x40dc5f b()\n";
     let texts =
@@ -83,6 +84,7 @@ fn answers(inputs: &Inputs) -> Vec<String> {
         Filter { thread: Some(Writer::Tid(Tid(8))), ..Filter::default() },
         Filter { query: Some(id(2)), ..Filter::default() },
         Filter { text: Some(Pattern::literal("B.java")), ..Filter::default() },
+        Filter { severity: Some(Severity::Warning), ..Filter::default() },
     ] {
         let outcome = inputs.records(&filter, |source, record| {
             answers.push(format!("{} {}", source.path, shown(record)));

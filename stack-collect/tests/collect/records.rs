@@ -109,3 +109,27 @@ fn bounds_with_no_year_hold_across_new_year() {
         check("", "12-31 23:59:40", &["old"]);
     }
 }
+
+#[test]
+fn an_expression_is_found_however_the_file_was_saved() {
+    let messages = ["select 1\n  from Orders", "drop table customers", "a remark", "took 312ms"];
+    let clean = log(messages.map(|message| (7, message.to_owned())));
+    let coloured =
+        clean.replace("er", "\x1b[31mer\x1b[m").replace("select", "\x1b[31msel\x1b[mect");
+    let saved =
+        [clean.replace('\n', "\r\n"), clean.replace("drop ", "drop\u{a0}"), coloured, clean];
+    for (pattern, lines) in [
+        (r"select.*\n +from Orders$", "1"),
+        ("(?i)ORDER|REMAR", "14"),
+        ("Orders|customers", "13"),
+        ("drop table", "3"),
+        (r"\d+ms$", "5"),
+        ("remark|", "1345"),
+    ] {
+        for text in &saved {
+            let filter = Filter { text: Pattern::regex(pattern).ok(), ..Filter::default() };
+            let found: String = found(&[("f", text)], filter).iter().map(|it| &it[2..3]).collect();
+            assert_eq!(found, lines, "{pattern} in {text:?}");
+        }
+    }
+}
