@@ -32,6 +32,7 @@ pub(super) fn rows(bench: &mut Bench<'_>) {
             })
         });
     }
+    bench.row("peers/log/diagnose, with a dump", beside_a_dump);
     bench.row("peers/lnav", lnav);
     for (name, question, _) in QUESTIONS {
         bench.row(&format!("peers/gzip/{name}"), |bench| {
@@ -102,6 +103,19 @@ fn log_of_query(bench: &Bench<'_>, log: &Input<LogFacts>, flags: &str) -> (Trial
 
 fn records_of_query(log: &Input<LogFacts>) -> Expect {
     Expect::Times(format!("{}]", log.facts.open[0]), log.facts.of_sought_query)
+}
+
+/// A dump makes every thread of the log matter.
+fn beside_a_dump(bench: &Bench<'_>) -> anyhow::Result<Contest> {
+    let log = bench.store.log(bench.log_bytes())?;
+    let dump = bench.store.dumps(Dialect::Jstack, Shape { threads: 400, samples: 1 })?;
+    let subject = bench.whystuck(&["diagnose", "--all", &dump.to_string_lossy()], &log.path);
+    let rivals = vec![(open_queries(bench, &log, "").1, Goal::Faster(2.0))];
+    Ok(Contest {
+        subject: subject.expecting([Expect::has(&log.facts.open[0])]),
+        rivals,
+        floor: None,
+    })
 }
 
 /// lnav must index a log before it answers anything, so this asks it for no more than a count.
