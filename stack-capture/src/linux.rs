@@ -26,7 +26,8 @@ use job::{Deadline, Miss};
 use target::Target;
 
 pub(crate) fn plan(pids: &[u32], options: Options) -> Result<Plan, Error> {
-    let bundle = archive::path(&options.output)?;
+    let bundle = archive::destination(&options.output);
+    archive::check_free(&bundle)?;
     pages::authorities(&options)?;
     let (mut processes, mut steps) = (Vec::<crate::Process>::new(), Vec::new());
     for &pid in pids {

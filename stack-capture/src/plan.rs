@@ -2,7 +2,7 @@
 
 use crate::Outcome;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// How to capture.
@@ -51,9 +51,24 @@ pub enum Native {
 #[derive(Debug, Clone)]
 pub struct Plan {
     pub(crate) options: Options,
-    pub(crate) bundle: PathBuf,
+    pub(crate) bundle: Destination,
     pub(crate) processes: Vec<Process>,
     pub(crate) steps: Vec<PlannedStep>,
+}
+
+/// The path of a bundle that is yet to be written.
+#[derive(Debug, Clone)]
+pub(crate) struct Destination {
+    pub(crate) path: PathBuf,
+    /// The paths to try if that one is taken by then. There are none if the user named the file.
+    pub(crate) fallbacks: Vec<PathBuf>,
+}
+
+#[cfg(target_os = "linux")]
+impl Destination {
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        std::iter::once(&self.path).chain(&self.fallbacks).map(PathBuf::as_path)
+    }
 }
 
 impl Plan {
@@ -62,9 +77,10 @@ impl Plan {
         &self.options
     }
 
-    /// Where the bundle will be.
-    pub fn bundle(&self) -> &std::path::Path {
-        &self.bundle
+    /// Where the bundle will be. If the output is a folder, and another capture takes this name
+    /// first, the bundle gets the next free one: see [`Report::bundle`](crate::Report::bundle).
+    pub fn bundle(&self) -> &Path {
+        &self.bundle.path
     }
 
     /// The processes, each once.

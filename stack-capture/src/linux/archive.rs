@@ -2,7 +2,7 @@
 
 use super::clock::host_name;
 use super::target::plain;
-use crate::Error;
+use crate::{Destination, Error};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use stack_collect::bundle::{MANIFEST_NAME, Manifest};
@@ -11,55 +11,63 @@ use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-/// The bundle's path for an `output` that is a folder or a new file.
-pub(super) fn path(output: &Path) -> Result<PathBuf, Error> {
-    let is_folder = output.is_dir() || output.to_string_lossy().ends_with('/');
-    let path = if is_folder {
-        let time = jiff::ZonedDateTime::now().strftime("%Y%m%d-%H%M%S");
-        let stem = format!("whystuck-{}-{time}", plain(&host_name()));
-        let suffixes = std::iter::once(String::new()).chain((2..100).map(|n| format!("-{n}")));
-        let mut paths = suffixes.map(|suffix| output.join(format!("{stem}{suffix}.tar.gz")));
-        paths.find(|path| path.symlink_metadata().is_err()).unwrap_or(output.to_owned())
-    } else {
-        output.to_owned()
-    };
-    check_free(&path).map(|()| path)
+/// Where the bundle goes, for an `output` that is a folder or a new file.
+pub(super) fn destination(output: &Path) -> Destination {
+    if !output.is_dir() && !output.to_string_lossy().ends_with('/') {
+        return Destination { path: output.to_owned(), fallbacks: Vec::new() };
+    }
+    let time = jiff::ZonedDateTime::now().strftime("%Y%m%d-%H%M%S");
+    let stem = format!("whystuck-{}-{time}", plain(&host_name()));
+    let suffixes = std::iter::once(String::new()).chain((2..100).map(|n| format!("-{n}")));
+    let paths = suffixes.map(|suffix| output.join(format!("{stem}{suffix}.tar.gz")));
+    let mut free = paths.skip_while(|path| is_taken(path));
+    Destination { path: free.next().unwrap_or(output.to_owned()), fallbacks: free.collect() }
+}
+
+fn is_taken(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
 }
 
 /// Finds out before any process is touched that the bundle has nowhere to go.
-pub(super) fn check_free(bundle: &Path) -> Result<(), Error> {
-    if bundle.symlink_metadata().is_ok() {
-        return Err(Error::Exists(bundle.to_owned()));
+pub(super) fn check_free(bundle: &Destination) -> Result<(), Error> {
+    if bundle.paths().all(is_taken) {
+        return Err(Error::Exists(bundle.path.clone()));
     }
-    let writable = rustix::fs::access(folder(bundle), rustix::fs::Access::WRITE_OK);
-    writable.map_err(|error| unwritable(folder(bundle), error.into()))
+    let folder = folder(&bundle.path);
+    let writable = rustix::fs::access(folder, rustix::fs::Access::WRITE_OK);
+    writable.map_err(|error| unwritable(folder, error.into()))
 }
 
 pub(super) fn folder(bundle: &Path) -> &Path {
     bundle.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// Writes `files`, which are those of the manifest in its order, and returns the bundle's size.
+/// Writes `files`, which are those of the manifest in its order, and returns the bundle's path and size.
 pub(super) fn write(
-    bundle: &Path,
+    bundle: &Destination,
     manifest: &Manifest,
     files: Vec<File>,
     cancel: &AtomicBool,
-) -> Result<u64, Error> {
+) -> Result<(PathBuf, u64), Error> {
     let failed = |cause| match cancel.load(Ordering::Relaxed) {
         true => Error::Cancelled,
-        false => unwritable(bundle, cause),
+        false => unwritable(&bundle.path, cause),
     };
     // It has mode 0600, and is deleted if it is dropped.
     let mut partial = tempfile::Builder::new();
-    let partial = partial.prefix(".whystuck-").suffix(".partial").tempfile_in(folder(bundle));
-    let partial = partial.map_err(failed)?;
+    let partial = partial.prefix(".whystuck-").suffix(".partial").tempfile_in(folder(&bundle.path));
+    let mut partial = partial.map_err(failed)?;
     let size = pack(partial.as_file(), manifest, files, cancel).map_err(failed)?;
-    partial.persist_noclobber(bundle).map_err(|error| match error.error.kind() {
-        io::ErrorKind::AlreadyExists => Error::Exists(bundle.to_owned()),
-        _ => failed(error.error),
-    })?;
-    Ok(size)
+    for path in bundle.paths() {
+        match partial.persist_noclobber(path) {
+            Ok(_) => return Ok((path.to_owned(), size)),
+            Err(taken) if taken.error.kind() == io::ErrorKind::AlreadyExists => {
+                partial = taken.file
+            }
+            Err(other) => return Err(failed(other.error)),
+        }
+    }
+    Err(Error::Exists(bundle.path.clone()))
 }
 
 fn pack(

@@ -42,9 +42,9 @@ pub(crate) fn run(
     let release = env!("CARGO_PKG_VERSION").to_owned();
     let manifest =
         Manifest { version: bundle::VERSION, release, host: host_name(), time, processes };
-    let size =
+    let (bundle, size) =
         archive::write(&plan.bundle, &manifest, files.into_iter().flatten().collect(), cancel)?;
-    Ok(Report { bundle: plan.bundle.clone(), size, steps })
+    Ok(Report { bundle, size, steps })
 }
 
 fn check(cancel: &AtomicBool) -> Result<(), Error> {
@@ -163,7 +163,7 @@ impl Subject {
             clock: self.clock.clone(),
             options: plan.options.clone(),
             deadline,
-            scratch: archive::folder(&plan.bundle).to_owned(),
+            scratch: archive::folder(plan.bundle()).to_owned(),
         })
     }
 

@@ -44,6 +44,25 @@ fn nothing_is_overwritten() {
 }
 
 #[test]
+fn captures_that_plan_the_same_name_each_get_their_own() {
+    let subject = Subject::start("server", &[]);
+    let plan = stack_capture::plan(&[subject.pid], subject.options()).unwrap();
+    let capture = || stack_capture::run(&plan, &Arc::default(), |_| ()).unwrap();
+    let mut reports = Vec::new();
+    let overtaken = stack_capture::run(&plan, &Arc::default(), |progress| {
+        if let Progress::Writing = progress {
+            reports.push(capture());
+        }
+    });
+    reports.extend([overtaken.unwrap(), capture()]);
+    let stem = plan.bundle().to_str().unwrap().strip_suffix(".tar.gz").unwrap();
+    for (report, suffix) in reports.iter().zip(["", "-2", "-3"]) {
+        assert_eq!(report.bundle.to_str().unwrap(), format!("{stem}{suffix}.tar.gz"));
+        assert_eq!(report.bundle.metadata().unwrap().len(), report.size);
+    }
+}
+
+#[test]
 fn the_ends_of_open_logs_are_kept() {
     let files = [
         ("server.log", "first line\nsecond\nthird\n"),
