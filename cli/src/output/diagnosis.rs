@@ -72,6 +72,9 @@ pub(crate) struct Link<'a> {
     pub evidence: Option<Place<'a>>,
     /// Whether that is concluded, not stated.
     pub inferred: bool,
+    /// The index in the finding's `inferred` of the sentence that says the same.
+    #[serde(skip)]
+    pub inference: Option<usize>,
     /// Whether it stands beside the step before or after, as one of several, and not behind it.
     pub rival: bool,
 }
@@ -172,6 +175,7 @@ impl<'a> Finding<'a> {
             reason: link.reason.as_deref(),
             evidence: link.cite.map(|cite| Place::new(case, cite)),
             inferred: link.inferred,
+            inference: link.inference,
             rival: link.rival,
         };
         let query = finding.queries.first();

@@ -107,14 +107,9 @@ fn in_full(screen: &mut Screen<'_>, finding: &Finding<'_>) -> io::Result<()> {
             .line(DIM, &format!("  {place}"))?;
     }
     // What was inferred of a link is marked in the chain.
-    let of_link = |text: &&String| {
-        finding.chain.iter().filter_map(|link| link.reason).any(|reason| text.ends_with(reason))
-    };
-    list(
-        screen,
-        "  Inferred:",
-        &finding.inferred.iter().filter(|text| !of_link(text)).cloned().collect::<Vec<_>>(),
-    )?;
+    let of_link = |at: usize| finding.chain.iter().any(|link| link.inference == Some(at));
+    let others = finding.inferred.iter().enumerate().filter(|(at, _)| !of_link(*at));
+    list(screen, "  Inferred:", &others.map(|(_, text)| text.clone()).collect::<Vec<_>>())?;
     list(screen, "  Next:", finding.next)
 }
 

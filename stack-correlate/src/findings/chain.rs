@@ -68,12 +68,11 @@ impl Finding {
         let (reason, cite) =
             hop.reason.clone().map_or((None, None), |(reason, cite)| (Some(reason), cite));
         let inferred = hop.tie != Tie::Stated;
-        if let Some(reason) = reason.as_ref().filter(|_| inferred) {
-            self.inferred.push(format!(
-                "{} is taken to be the one because it {reason}",
-                case.thread_tag(hop.thread)
-            ));
-        }
+        let inference = reason.as_ref().filter(|_| inferred).map(|reason| {
+            let thread = case.thread_tag(hop.thread);
+            self.inferred.push(format!("{thread} is taken to be the one because it {reason}"));
+            self.inferred.len() - 1
+        });
         if let Some((cite, reason)) = cite.zip(reason.as_ref()) {
             self.saw(cite, format!("{} {reason}", case.thread_tag(hop.thread)));
         }
@@ -82,6 +81,7 @@ impl Finding {
             reason,
             cite,
             inferred,
+            inference,
             ..Link::new(vec![hop.thread], view.doing())
         });
     }
@@ -158,7 +158,7 @@ impl Finding {
     fn add_rivals(&mut self, case: &Case<'_>, rivals: &[Hop], since: Option<Timestamp>) {
         let (links, inferences) = (self.chain.len(), self.inferred.len());
         rivals.iter().take(MAX_LINKS).for_each(|hop| self.add_hop(case, hop, since));
-        self.chain[links..].iter_mut().for_each(|link| link.rival = true);
+        self.chain[links..].iter_mut().for_each(|link| (link.rival, link.inference) = (true, None));
         self.inferred.truncate(inferences);
         self.inferred.push(match rivals.len() {
             1 => "its frames fit, but nothing else ties this thread to the wait".to_owned(),

@@ -145,6 +145,8 @@ pub struct Link {
     pub cite: Option<Cite>,
     /// Whether that is concluded, not stated.
     pub inferred: bool,
+    /// The index in [`Finding::inferred`] of the sentence that says the same, if there is one.
+    pub inference: Option<usize>,
     /// Whether it is one of several rivals for the same step.
     pub rival: bool,
     /// The earlier thread to which it leads back, if it closes a cycle.
@@ -168,6 +170,7 @@ impl Link {
             reason: None,
             cite: None,
             inferred: false,
+            inference: None,
             rival: false,
             returns_to: None,
         }

@@ -174,7 +174,10 @@ fn a_table_lock_leads_to_whoever_works_on_that_table() {
         &format!("{QUERY}] execDdl request: ALTER_TABLE default.sales issued by etl"),
     );
     let files = waiting(&[("k/jstack.txt", jstack(100, &threads)), ("k/catalogd.INFO", log)]);
-    assert!(check(&files, &["likely stuck-query [4100] -> [5200]"])[0].chain[2].inferred);
+    let finding = &check(&files, &["likely stuck-query [4100] -> [5200]"])[0];
+    let link = &finding.chain[2];
+    assert!(link.inferred);
+    assert!(finding.inferred[link.inference.unwrap()].starts_with("thread 5200 is taken to be"));
 }
 
 #[test]
