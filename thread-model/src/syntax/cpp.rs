@@ -1,5 +1,6 @@
 //! Demangled C++ names. Nothing here recurses, so no depth of nesting can overflow the stack.
 
+use super::find_any;
 use std::borrow::Cow;
 
 /// The qualified name in a demangled symbol: no return type, parameter list, qualifiers or
@@ -40,7 +41,7 @@ pub fn split(text: &str) -> Symbol<'_> {
     let (mut start, mut at) = (0, 0);
     let mut parameters_end = None;
     loop {
-        at = next_of(&ENDS_WORD, bytes, at);
+        at = next_of(*b" (<>{[`@*&", bytes, at);
         let Some(&byte) = bytes.get(at) else { break };
         let (before, after) = (&bytes[start..at], &bytes[at + 1..]);
         if let Some(end) = after_operator(bytes, at) {
@@ -122,32 +123,21 @@ pub fn without_templates(name: &str) -> Cow<'_, str> {
     if kept == 0 { Cow::Borrowed(name) } else { Cow::Owned(plain + &name[kept..]) }
 }
 
-type ByteSet = [bool; 256];
-
-const ENDS_WORD: ByteSet = byte_set(b" (<>{[`@*&");
-const IN_TEMPLATE: ByteSet = byte_set(b"<>(");
-
-const fn byte_set(mut members: &[u8]) -> ByteSet {
-    let mut set = [false; 256];
-    while let [member, rest @ ..] = members {
-        set[*member as usize] = true;
-        members = rest;
-    }
-    set
-}
-
-/// The index of the first byte of `set` from `at` on, or the end.
-#[inline]
-fn next_of(set: &ByteSet, bytes: &[u8], at: usize) -> usize {
-    let found = bytes[at..].iter().position(|byte| set[usize::from(*byte)]);
-    found.map_or(bytes.len(), |found| at + found)
+/// The index of the first of `wanted` from `at` on, or the end.
+#[inline(always)]
+fn next_of<const N: usize>(wanted: [u8; N], bytes: &[u8], at: usize) -> usize {
+    find_any(wanted, bytes, at).unwrap_or(bytes.len())
 }
 
 /// If the word `operator` ends at `at`, the end of its sign or type, which holds no brackets:
 /// `operator<<`, `operator()`, `operator unsigned int`.
-#[inline]
+#[inline(always)]
 fn after_operator(bytes: &[u8], at: usize) -> Option<usize> {
-    let before = bytes[..at].strip_suffix(b"operator")?;
+    after_sign(bytes[..at].strip_suffix(b"operator")?, bytes, at)
+}
+
+/// The same, where `before` is the text before the word.
+fn after_sign(before: &[u8], bytes: &[u8], at: usize) -> Option<usize> {
     if before.last().is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_') {
         return None;
     }
@@ -193,12 +183,12 @@ fn after_group(bytes: &[u8], at: usize) -> usize {
     }
 }
 
-fn after_pair(bytes: &[u8], at: usize, close: u8) -> usize {
-    let mut depth = 0_usize;
-    for found in memchr::memchr2_iter(bytes[at], close, &bytes[at..]) {
-        depth = if bytes[at + found] == close { depth - 1 } else { depth + 1 };
+fn after_pair(bytes: &[u8], mut at: usize, close: u8) -> usize {
+    let (brackets, mut depth) = ([bytes[at], close], 1_usize);
+    while let Some(found) = find_any(brackets, bytes, at + 1) {
+        (at, depth) = (found, if bytes[found] == close { depth - 1 } else { depth + 1 });
         if depth == 0 {
-            return at + found + 1;
+            return at + 1;
         }
     }
     bytes.len()
@@ -208,7 +198,7 @@ fn after_template(bytes: &[u8], mut at: usize) -> usize {
     let mut depth = 1_usize;
     at += 1;
     while depth > 0 {
-        at = next_of(&IN_TEMPLATE, bytes, at);
+        at = next_of(*b"<>(", bytes, at);
         let Some(&byte) = bytes.get(at) else { break };
         at = match (after_operator(bytes, at), byte) {
             (Some(end), _) => end,

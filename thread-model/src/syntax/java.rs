@@ -1,5 +1,6 @@
 //! Java frames, as thread dumps and exception traces print them.
 
+use super::{find_any, rfind_any};
 use crate::{Frame, Language};
 use std::borrow::Cow;
 
@@ -19,21 +20,21 @@ pub fn frame(text: &str) -> Option<Frame<'_>> {
 /// The function, a module in front of it, and what the parentheses hold.
 type Parts<'text> = (Cow<'text, str>, Option<&'text str>, &'text str);
 
-#[inline]
+#[inline(always)]
 fn parts(text: &str) -> Option<Parts<'_>> {
     // Most names have neither a module nor a space, and one search shows it.
-    let stop = memchr::memchr3(b'(', b'/', b' ', text.as_bytes())?;
+    let stop = find_any(*b"(/ ", text.as_bytes(), 0)?;
     if text.as_bytes()[stop] != b'(' {
         return unusual_parts(text);
     }
     let function = &text[..stop];
-    function.bytes().rposition(|byte| byte == b'.')?;
-    Some((Cow::Borrowed(function), None, until_close(&text[stop + 1..])?))
+    rfind_any(*b".", function.as_bytes())?;
+    Some((Cow::Borrowed(function), None, until_close(text, stop)?))
 }
 
 fn unusual_parts(text: &str) -> Option<Parts<'_>> {
-    let (name, rest) = text.split_once('(')?;
-    let (name, place) = (name.trim_ascii_end(), until_close(rest)?);
+    let open = find_any(*b"(", text.as_bytes(), 0)?;
+    let (name, place) = (text[..open].trim_ascii_end(), until_close(text, open)?);
     let (module, function) = split_module(name);
     let (class, method) = function.rsplit_once('.')?;
     // A Kotlin method's name may hold spaces, but no method's holds an exception's colon.
@@ -44,7 +45,7 @@ fn unusual_parts(text: &str) -> Option<Parts<'_>> {
     if module.is_some() && !class.contains('.') && !name.contains(' ') {
         // OpenJ9 adds `(Compiled Code)` to the place. JRockit puts a native method's signature first.
         let place = match place.split('(').next() {
-            _ if rest.ends_with("(Native Method)") => "Native Method",
+            _ if text[open + 1..].ends_with("(Native Method)") => "Native Method",
             place => place.filter(|place| !place.starts_with("Bytecode PC")).unwrap_or_default(),
         };
         return Some((dotted(name), None, place));
@@ -52,15 +53,16 @@ fn unusual_parts(text: &str) -> Option<Parts<'_>> {
     Some((Cow::Borrowed(function), module, place))
 }
 
-#[inline]
-fn until_close(text: &str) -> Option<&str> {
-    memchr::memchr(b')', text.as_bytes()).map(|close| &text[..close])
+/// What stands between the parenthesis at `open` and the first that closes.
+#[inline(always)]
+fn until_close(text: &str, open: usize) -> Option<&str> {
+    find_any(*b")", text.as_bytes(), open).map(|close| &text[open + 1..close])
 }
 
 /// A frame of `function`, where `place` is what the parentheses hold.
 #[inline(always)]
 fn placed<'a>(function: Cow<'a, str>, module: Option<&'a str>, place: &'a str) -> Frame<'a> {
-    let (module, place) = match memchr::memrchr(b'/', place.as_bytes()) {
+    let (module, place) = match rfind_any(*b"/", place.as_bytes()) {
         Some(slash) => (Some(&place[..slash]), &place[slash + 1..]),
         None => (module, place),
     };
@@ -82,7 +84,7 @@ fn placed<'a>(function: Cow<'a, str>, module: Option<&'a str>, place: &'a str) -
 
 /// The JVM's inner spelling of a name, `java/lang/Object`, as `java.lang.Object`.
 pub fn dotted(name: &str) -> Cow<'_, str> {
-    if memchr::memchr(b'/', name.as_bytes()).is_none() {
+    if find_any(*b"/", name.as_bytes(), 0).is_none() {
         return Cow::Borrowed(name);
     }
     name.char_indices()

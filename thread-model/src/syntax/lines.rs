@@ -1,6 +1,6 @@
 //! Numbered lines, rid of what terminals, editors and log collectors add.
 
-use super::wrapper;
+use super::{find_any, wrapper};
 use crate::LineNumber;
 use bstr::ByteSlice;
 use std::borrow::Cow;
@@ -19,14 +19,21 @@ pub struct Line<'input> {
 
 impl<'input> Line<'input> {
     /// The line as text, indentation and all. Bytes that are not UTF-8 become U+FFFD.
-    #[inline]
+    #[inline(always)]
     pub fn text(&self) -> Cow<'input, str> {
         match &self.bytes {
-            Cow::Borrowed(bytes) => {
-                str::from_utf8(bytes).map_or_else(|_| bytes.to_str_lossy(), Cow::Borrowed)
-            }
+            Cow::Borrowed(bytes) => lossy(bytes),
             Cow::Owned(bytes) => Cow::Owned(bytes.to_str_lossy().into_owned()),
         }
+    }
+}
+
+/// `bytes` as text, with U+FFFD for what is not UTF-8. It is quick where all is.
+#[inline(always)]
+pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    match simdutf8::basic::from_utf8(bytes) {
+        Ok(text) => Cow::Borrowed(text),
+        Err(_) => Cow::Owned(bytes.to_str_lossy().into_owned()),
     }
 }
 
@@ -61,13 +68,13 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 impl<'input> Iterator for Lines<'input> {
     type Item = Line<'input>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         if self.rest.is_empty() {
             return None;
         }
         // One search finds the end of a clean line, or the first sign that it is not clean.
-        let hit = memchr::memchr3(b'\n', ESCAPE, NO_BREAK_SPACE[0], self.rest);
+        let hit = find_any([b'\n', ESCAPE, NO_BREAK_SPACE[0]], self.rest, 0);
         let dirty = hit.filter(|&at| self.rest[at] != b'\n');
         let end =
             dirty.map_or(hit, |at| memchr::memchr(b'\n', &self.rest[at..]).map(|end| at + end));
@@ -76,13 +83,16 @@ impl<'input> Iterator for Lines<'input> {
         self.rest = rest;
         let bytes = match dirty {
             None => Cow::Borrowed(content(raw)),
-            Some(_) => {
-                Cow::Owned(content(&without_escapes(raw).replace(NO_BREAK_SPACE, " ")).to_vec())
-            }
+            Some(_) => Cow::Owned(cleaned(raw)),
         };
         self.number += 1;
         Some(Line { number: self.number - 1, bytes, terminated: end.is_some() })
     }
+}
+
+#[cold]
+fn cleaned(line: &[u8]) -> Vec<u8> {
+    content(&without_escapes(line).replace(NO_BREAK_SPACE, " ")).to_vec()
 }
 
 #[inline(always)]

@@ -5,8 +5,10 @@ mod duration;
 mod hex;
 pub mod java;
 mod lines;
+mod search;
 mod wrapper;
 
 pub use duration::duration;
 pub use hex::leading_hex;
-pub use lines::{Line, Lines, lines};
+pub use lines::{Line, Lines, lines, lossy};
+pub use search::{find_any, rfind_any};
