@@ -1,5 +1,6 @@
 //! One type for each kind of number that names something.
 
+use crate::digits::{self, Spelled};
 use std::fmt;
 use std::str::FromStr;
 
@@ -71,7 +72,16 @@ pub struct Address(pub u64);
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:#x}", self.0)
+        self.spelled(|text| f.write_str(text))
+    }
+}
+
+impl Spelled for Address {
+    fn spelled<R>(&self, take: impl FnOnce(&str) -> R) -> R {
+        let (mut text, start) = ([0; 18], (self.0 | 1).leading_zeros() as usize / 4);
+        text[2..].copy_from_slice(&digits::hex(self.0));
+        text[start..start + 2].copy_from_slice(b"0x");
+        take(digits::text(&text[start..]))
     }
 }
 
@@ -145,7 +155,16 @@ fn hex_word(word: u64) -> (u64, u64) {
 
 impl fmt::Display for QueryId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:016x}:{:016x}", self.hi, self.lo)
+        self.spelled(|text| f.write_str(text))
+    }
+}
+
+impl Spelled for QueryId {
+    fn spelled<R>(&self, take: impl FnOnce(&str) -> R) -> R {
+        let mut text = [b':'; 33];
+        text[..16].copy_from_slice(&digits::hex(self.hi));
+        text[17..].copy_from_slice(&digits::hex(self.lo));
+        take(digits::text(&text))
     }
 }
 
@@ -177,7 +196,7 @@ macro_rules! serialize_as_text {
         #[cfg(feature = "serde")]
         impl serde::Serialize for $name {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_str(self)
+                self.spelled(|text| serializer.serialize_str(text))
             }
         }
     )*};
@@ -208,6 +227,13 @@ mod tests {
                 None => Some(lo),
             };
             assert_eq!(QueryId::from_prefix(&text).map(|(id, _)| id.lo), expected);
+        }
+    }
+
+    #[test]
+    fn an_address_has_no_leading_zeros() {
+        for value in (0..64).map(|shift| 0xfedc_ba98_7654_3210 >> shift).chain([0]) {
+            assert_eq!(Address(value).to_string(), format!("{value:#x}"));
         }
     }
 

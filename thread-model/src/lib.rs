@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod digits;
 mod event;
 pub mod evidence;
 mod frame;

@@ -1,5 +1,6 @@
 //! Wall-clock times as logs and dumps print them.
 
+use crate::digits::{self, Spelled};
 use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Timelike};
 use std::fmt;
 use std::str::FromStr;
@@ -121,29 +122,29 @@ impl Timestamp {
 /// ISO 8601: `2027-01-02T12:09:15.359251`, or `--01-02T12:09:15.359251` with no year.
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.year {
-            Some(year) => write!(f, "{year:04}")?,
-            None => f.write_str("-")?,
-        }
-        let (seconds, micros) = (self.micros_of_day / 1_000_000, self.micros_of_day % 1_000_000);
-        let (hour, minute, second) = (seconds / 3600, seconds / 60 % 60, seconds % 60);
-        // One write: with a number at a time, this was an eighth of turning a log into JSON.
-        let mut text = *b"-00-00T00:00:00.000000";
-        let (month, day) = (self.month.into(), self.day.into());
-        let fields = [
-            (1..3, month),
-            (4..6, day),
-            (7..9, hour),
-            (10..12, minute),
-            (13..15, second),
-            (16..22, micros),
-        ];
-        for (digits, mut value) in fields {
-            for digit in text[digits].iter_mut().rev() {
-                (*digit, value) = (b'0' + (value % 10) as u8, value / 10);
+        self.spelled(|text| f.write_str(text))
+    }
+}
+
+impl Spelled for Timestamp {
+    fn spelled<R>(&self, take: impl FnOnce(&str) -> R) -> R {
+        let seconds = (self.micros_of_day / 1_000_000) as u32;
+        let mut text = *b"00000-00-00T00:00:00.000000";
+        digits::decimal(&mut text[..5], self.year.unwrap_or_default().into());
+        digits::decimal(&mut text[6..8], self.month.into());
+        digits::decimal(&mut text[9..11], self.day.into());
+        digits::decimal(&mut text[12..14], seconds / 3600);
+        digits::decimal(&mut text[15..17], seconds / 60 % 60);
+        digits::decimal(&mut text[18..20], seconds % 60);
+        digits::decimal(&mut text[21..], (self.micros_of_day % 1_000_000) as u32);
+        let start = match self.year {
+            Some(year) => usize::from(year < 10_000),
+            None => {
+                text[4] = b'-';
+                4
             }
-        }
-        f.write_str(str::from_utf8(&text).map_err(|_| fmt::Error)?)
+        };
+        take(digits::text(&text[start..]))
     }
 }
 
@@ -200,6 +201,9 @@ mod tests {
     #[test]
     fn spellings_agree() {
         assert_eq!(at("2024/03/05 10:11:12,345").to_string(), "2024-03-05T10:11:12.345000");
+        assert_eq!(at("0033-03-05").to_string(), "0033-03-05T00:00:00.000000");
+        let far = Timestamp::new(Some(12_345), 12, 31, Duration::from_secs(86_399)).unwrap();
+        assert_eq!(far.to_string(), "12345-12-31T23:59:59.000000");
         assert_eq!(at("02-29 10:11").to_string(), "--02-29T10:11:00.000000");
         assert_eq!(at("--02-29T10:11:00.000000"), at("02-29 10:11"));
         assert!("2023-02-29 10:11".parse::<Timestamp>().is_err());
