@@ -17,7 +17,7 @@ pub use snapshots::Snapshots;
 pub use thread_model as model;
 
 use line::Kind;
-use thread_model::syntax::{Line, Lines, lines};
+use thread_model::syntax::{Line, Lines, lines, lossy};
 
 /// Reads the dumps in `input`, one at a time. Other text may stand anywhere, and is passed over.
 pub fn parse<T: AsRef<[u8]> + ?Sized>(input: &T) -> Snapshots<'_, Lines<'_>> {
@@ -34,10 +34,15 @@ pub fn parse_lines<'input, I: IntoIterator<Item = Line<'input>>>(
 /// Whether this line proves that a stack walker's output starts or goes on here.
 ///
 /// Most other lines are rejected by their first bytes.
-#[inline]
+#[inline(always)]
 pub fn is_anchor(line: &[u8]) -> bool {
     let line = line.trim_ascii_start();
-    line::may_be_anchor(line) && Kind::of(&String::from_utf8_lossy(line)).is_anchor()
+    line::may_be_anchor(line) && reads_as_anchor(line)
+}
+
+#[inline(never)]
+fn reads_as_anchor(line: &[u8]) -> bool {
+    Kind::of(&lossy(line)).is_anchor()
 }
 
 /// Whether this line has the shape of some line of a stack walker's output. A blank line has none.

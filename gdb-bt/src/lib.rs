@@ -15,7 +15,7 @@ pub use thread_model as model;
 
 use grammar::Kind;
 use model::Snapshot;
-use model::syntax::{Line, Lines, lines};
+use model::syntax::{Line, Lines, lines, lossy};
 use reader::Reader;
 use std::iter::{Fuse, FusedIterator};
 
@@ -33,10 +33,15 @@ pub fn parse_lines<'input, I: IntoIterator<Item = Line<'input>>>(
 
 /// Whether `line` proves that a backtrace starts or goes on here: a debugger's banner or prompt, a
 /// thread header, or a frame in a form that only debuggers print.
-#[inline]
+#[inline(always)]
 pub fn is_anchor(line: &[u8]) -> bool {
     let line = line.trim_ascii_start();
-    grammar::may_be_anchor(line) && grammar::classify(&String::from_utf8_lossy(line)).is_anchor()
+    grammar::may_be_anchor(line) && reads_as_anchor(line)
+}
+
+#[inline(never)]
+fn reads_as_anchor(line: &[u8]) -> bool {
+    grammar::classify(&lossy(line)).is_anchor()
 }
 
 /// Whether `line` has the shape of some line of a backtrace, or of one that leads up to it, such as

@@ -20,7 +20,7 @@ pub(crate) fn add_waits(threads: &mut [Thread<'_>], facts: &[Fact]) {
             }
             lock.owner = known.holder(&lock);
         }
-        thread.locks.push(lock);
+        thread.locks = vec![lock];
     }
 }
 

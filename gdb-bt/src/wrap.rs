@@ -1,7 +1,9 @@
 //! Puts together frames that gdb, a pager, a terminal or a bug tracker broke over several lines.
 
 use crate::grammar::{FrameLine, Style, is_library, source_position};
+use memchr::memmem::Finder;
 use std::borrow::Cow;
+use std::sync::LazyLock;
 use thread_model::{Format, Frame, LineNumber};
 
 /// A line, which is borrowed from the input unless it had to be cleaned.
@@ -94,7 +96,7 @@ impl<'input> PendingFrame<'input> {
         ["in", "at", "from"].into_iter().find(ends_with)
     }
 
-    /// Reads it into an empty `frame`, and gives the tool that writes frames this way.
+    /// Reads it into a `frame` that has only its line, and gives the tool that writes frames this way.
     #[inline]
     pub(crate) fn fill(&self, frame: &mut Frame<'input>) -> Option<Format> {
         let (style, number) = (self.style, self.number);
@@ -102,21 +104,21 @@ impl<'input> PendingFrame<'input> {
             Cow::Borrowed(body) => FrameLine { style, number, body }.fill(frame),
             Cow::Owned(body) => {
                 let (format, read) = FrameLine { style, number, body }.parse()?;
-                *frame = read.into_owned();
+                *frame = Frame { input_line: frame.input_line, ..read.into_owned() };
                 Some(format)
             }
         }
     }
 
     /// Drops a notice that a debugger printed on the frame's own line, and says if there was one.
+    #[inline]
     pub(crate) fn drop_stop_notice(&mut self) -> bool {
         // Most frames end with a number or an empty list, and no notice does.
         if matches!(self.body.as_bytes(), [.., b'0'..=b'9'] | [.., b'(', b')']) {
             return false;
         }
-        let Some(at) = memchr::memmem::find(self.body.as_bytes(), b"Backtrace stopped: ") else {
-            return false;
-        };
+        static NOTICE: LazyLock<Finder> = LazyLock::new(|| Finder::new("Backtrace stopped: "));
+        let Some(at) = NOTICE.find(self.body.as_bytes()) else { return false };
         self.body = keep(&self.body, self.body[..at].trim_ascii_end());
         true
     }

@@ -1,10 +1,11 @@
 //! Tests of single lines, for a caller that sorts mixed text among parsers.
 
-use crate::grammar::{classify, outline::IMPALA_ABORTS};
+use crate::grammar::{classify, marked, outline::IMPALA_ABORTS};
 use crate::item::{Detail, FrameForm, Item, Section};
 use crate::wrap;
 use memchr::memmem::Finder;
 use std::sync::LazyLock;
+use thread_model::syntax::lossy;
 
 static HADOOP: LazyLock<Finder> = LazyLock::new(|| Finder::new("Process Thread Dump:"));
 
@@ -12,7 +13,7 @@ static HADOOP: LazyLock<Finder> = LazyLock::new(|| Finder::new("Process Thread D
 /// header, a state or lock line, or a frame in a form that only dumps have.
 ///
 /// It never holds for an exception's `at` lines, and rejects most lines by their first bytes.
-#[inline]
+#[inline(always)]
 pub fn is_anchor(line: &[u8]) -> bool {
     let line = line.trim_ascii_start();
     let starts = |text: &str| line.starts_with(text.as_bytes());
@@ -29,14 +30,19 @@ pub fn is_anchor(line: &[u8]) -> bool {
         [b'T', ..] => starts("Thread "),
         _ => false,
     };
-    may_be && with_item(line, proves_dump)
+    may_be && is_marked_as_dump(line)
+}
+
+#[inline(never)]
+fn is_marked_as_dump(line: &[u8]) -> bool {
+    marked(&lossy(line.trim_ascii_end())).is_some_and(|item| proves_dump(&item))
 }
 
 /// Whether this line has the shape of some line of a Java thread dump. Blank lines do not count.
 pub fn recognises(line: &[u8]) -> bool {
-    let line = line.trim_ascii();
-    with_item(line, |item| !matches!(item, Item::Blank | Item::Foreign | Item::Exception))
-        || wrap::is_piece(&String::from_utf8_lossy(line))
+    let text = lossy(line.trim_ascii());
+    !matches!(classify(&text), Item::Blank | Item::Foreign | Item::Exception)
+        || wrap::is_piece(&text)
 }
 
 /// Whether this is a log record's first line whose message starts a dump or a thread, and whose
@@ -64,10 +70,6 @@ pub(crate) fn logged_item(text: &str) -> Option<(usize, Item<'_>)> {
     let start = start.filter(|start| *start > 0)?;
     let item = classify(&text[start..]);
     (proves_dump(&item) || matches!(item, Item::Section(_))).then_some((start, item))
-}
-
-fn with_item(line: &[u8], test: impl FnOnce(&Item<'_>) -> bool) -> bool {
-    test(&classify(&String::from_utf8_lossy(line.trim_ascii())))
 }
 
 fn proves_dump(item: &Item<'_>) -> bool {

@@ -171,6 +171,8 @@ impl<'input> Draft<'input> {
         line: LineNumber,
     ) {
         locks::place(&mut lock, line);
+        // Most threads have one lock at most, and a `Vec` would start with room for four.
+        self.thread.locks.reserve_exact(self.thread.locks.is_empty().into());
         self.thread.locks.push(Lock { frame, ..lock });
     }
 

@@ -60,8 +60,8 @@ struct Reader<'input> {
     flow: Flow,
     /// The lines just read that would describe a dump, if one started now.
     preamble: Vec<(LineNumber, Fact<'input>)>,
-    /// The frames of the last thread. Neighbours are alike, so the next starts with room for as many.
-    last_depth: usize,
+    /// Room for the next thread's frames. A thread that has ended gets a copy of just their size.
+    spare: Vec<Frame<'input>>,
     finished: VecDeque<Snapshot<'input>>,
 }
 
@@ -241,15 +241,15 @@ impl<'input> Reader<'input> {
 
     fn open_thread(&mut self, mut draft: Draft<'input>) {
         self.close_thread();
-        draft.thread.frames = Vec::with_capacity(self.last_depth);
+        draft.thread.frames = std::mem::take(&mut self.spare);
         self.draft = Some(draft);
         self.flow = Flow::InStack;
     }
 
     fn close_thread(&mut self) {
         let Some(mut draft) = self.draft.take() else { return };
-        draft.thread.frames.shrink_to_fit();
-        self.last_depth = draft.thread.frames.len();
+        self.spare = std::mem::take(&mut draft.thread.frames);
+        draft.thread.frames = self.spare.split_off(0);
         if !draft.is_proven() {
             return;
         }

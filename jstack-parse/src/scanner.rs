@@ -7,7 +7,7 @@ use crate::{Prefix, wrap};
 use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::iter::Fuse;
-use thread_model::syntax::{Line, java};
+use thread_model::syntax::{Line, java, lossy};
 use thread_model::{Frame, Language, LineNumber};
 
 /// jcmd's pid and the date.
@@ -53,7 +53,10 @@ impl<'input, I: Iterator<Item = Line<'input>>> Scanner<'input, I> {
             sink.gap();
         }
         self.last_line = number;
-        let text = self.mended(content(&line, self.prefix.as_ref()));
+        let mut text = content(&line, self.prefix.as_ref());
+        if wrap::is_open(text.as_bytes()) {
+            text = self.mended(text);
+        }
         if let (Cow::Borrowed(text), true) = (&text, line.terminated)
             && let Some(call) = text.strip_prefix("at ")
             && let Some(frame) = java::frame(call)
@@ -127,12 +130,8 @@ impl<'input, I: Iterator<Item = Line<'input>>> Scanner<'input, I> {
         true
     }
 
-    #[inline]
-    fn mended(&mut self, text: Cow<'input, str>) -> Cow<'input, str> {
-        if wrap::is_open(text.as_bytes()) { self.joined(text) } else { text }
-    }
-
-    fn joined(&mut self, mut text: Cow<'input, str>) -> Cow<'input, str> {
+    #[inline(never)]
+    fn mended(&mut self, mut text: Cow<'input, str>) -> Cow<'input, str> {
         for _ in 0..wrap::MOST_PIECES {
             let next = wrap::is_open(text.as_bytes()).then(|| self.peek(0)).flatten();
             let Some(joined) = next.and_then(|next| wrap::join(&text, &next)) else { break };
@@ -180,17 +179,17 @@ fn read_copy(text: &str) -> Item<'static> {
 }
 
 /// The part of a line that the grammar reads.
-#[inline]
+#[inline(always)]
 fn content<'input>(line: &Line<'input>, prefix: Option<&Prefix>) -> Cow<'input, str> {
-    fn trim<'a>(bytes: &'a [u8], terminated: bool, prefix: Option<&Prefix>) -> Cow<'a, [u8]> {
+    #[inline(always)]
+    fn text<'a>(bytes: &'a [u8], terminated: bool, prefix: Option<&Prefix>) -> Cow<'a, str> {
         let bytes = prefix.and_then(|prefix| prefix.strip(bytes)).unwrap_or(bytes);
-        Cow::Borrowed(if terminated { bytes } else { without_open_number(bytes) }.trim_ascii())
+        lossy(if terminated { bytes } else { without_open_number(bytes) }.trim_ascii())
     }
-    let bytes = match &line.bytes {
-        Cow::Borrowed(bytes) => trim(bytes, line.terminated, prefix),
-        Cow::Owned(bytes) => Cow::Owned(trim(bytes, line.terminated, prefix).into_owned()),
-    };
-    Line { bytes, ..*line }.text()
+    match &line.bytes {
+        Cow::Borrowed(bytes) => text(bytes, line.terminated, prefix),
+        Cow::Owned(bytes) => Cow::Owned(text(bytes, line.terminated, prefix).into_owned()),
+    }
 }
 
 /// Drops a last word such as `nid=0x51`, which may have had more digits.

@@ -136,7 +136,7 @@ impl Header<'_> {
 }
 
 /// False for most lines that are no anchor, and true for all that are.
-#[inline]
+#[inline(always)]
 pub(crate) fn may_be_anchor(line: &[u8]) -> bool {
     match line {
         [b'0', b'x', ..] => true,

@@ -4,9 +4,8 @@
 //! location is read from the right, the name from the left, and the arguments are what is between.
 
 use super::{Parsed, address, decimal, hex};
-use memchr::memrchr_iter;
 use std::borrow::Cow;
-use thread_model::syntax::cpp;
+use thread_model::syntax::{cpp, find_any, rfind_any};
 use thread_model::{Address, Format, Frame};
 use winnow::Parser;
 use winnow::combinator::{alt, delimited, eof, opt};
@@ -32,22 +31,27 @@ pub(crate) struct FrameLine<'line> {
 }
 
 impl<'line> FrameLine<'line> {
-    #[inline]
-    pub(super) fn new(mut line: &'line str) -> Option<Self> {
-        let (style, number) = match line.strip_prefix('#') {
-            Some(rest) => {
-                line = rest;
-                (Style::Numbered, decimal(&mut line).ok()?)
-            }
-            None => {
-                let lldb = delimited((opt("* "), "frame #"), decimal, ':');
-                let mut start =
-                    alt((lldb.map(|at| (Style::Lldb, at)), '@'.value((Style::Glog, 0))));
-                start.parse_next(&mut line).ok()?
-            }
-        };
-        let body = line.trim_ascii_start();
-        (body.len() < line.len()).then_some(Self { style, number, body })
+    /// A line in the style of gdb.
+    #[inline(always)]
+    pub(super) fn numbered(line: &'line str) -> Option<Self> {
+        let mut rest = line.strip_prefix('#')?;
+        let number = decimal(&mut rest).ok()?;
+        Self::spaced(Style::Numbered, number, rest)
+    }
+
+    /// A line in the style of lldb or glog.
+    pub(super) fn worded(mut line: &'line str) -> Option<Self> {
+        let lldb = delimited((opt("* "), "frame #"), decimal, ':');
+        let mut start = alt((lldb.map(|at| (Style::Lldb, at)), '@'.value((Style::Glog, 0))));
+        let (style, number) = start.parse_next(&mut line).ok()?;
+        Self::spaced(style, number, line)
+    }
+
+    /// The frame, if white space parts `rest` from its number.
+    #[inline(always)]
+    fn spaced(style: Style, number: u32, rest: &'line str) -> Option<Self> {
+        let body = rest.trim_ascii_start();
+        (body.len() < rest.len()).then_some(Self { style, number, body })
     }
 
     /// The innermost frame as gdb prints it when a process stops, and in `info threads`.
@@ -129,8 +133,7 @@ fn gdb<'line>(text: &'line str, frame: &mut Frame<'line>) -> Option<()> {
 /// The arguments in `text`, which follows an opening parenthesis, if it is a whole list of them.
 fn argument_list(text: &str) -> Option<&str> {
     let list = text.strip_suffix(')')?.trim_ascii();
-    let is_name = |byte: &u8| !matches!(byte, b'=' | b' ' | b',');
-    let after_name = list.bytes().find(|byte| !is_name(byte));
+    let after_name = find_any(*b"= ,", list.as_bytes(), 0).map(|at| list.as_bytes()[at]);
     (list.is_empty() || list == "..." || after_name == Some(b'=')).then_some(list)
 }
 
@@ -139,12 +142,15 @@ fn is_module_offset(call: &str) -> bool {
 }
 
 /// Moves a closing ` at file:line` or ` from library` into `frame`.
+#[inline(always)]
 fn without_location<'line>(text: &'line str, frame: &mut Frame<'line>) -> &'line str {
     if text.ends_with(')') {
         return text;
     }
-    for space in memrchr_iter(b' ', text.as_bytes()) {
-        let (before, place) = (&text[..space], &text[space + 1..]);
+    let mut before = text;
+    while let Some(space) = rfind_any(*b" ", before.as_bytes()) {
+        let place = &text[space + 1..];
+        before = &text[..space];
         if let Some(call) = before.strip_suffix(" at") {
             set_position(place, frame);
             // The words may also stand in a string, in a list that was cut short.
@@ -161,6 +167,7 @@ fn without_location<'line>(text: &'line str, frame: &mut Frame<'line>) -> &'line
     text.strip_suffix(" from").or_else(|| text.strip_suffix(" at")).unwrap_or(text)
 }
 
+#[inline(always)]
 fn set_position<'line>(place: &'line str, frame: &mut Frame<'line>) {
     if let Some((file, line)) = source_position(place) {
         (frame.file, frame.line) = (Some(file.into()), Some(line));
@@ -168,7 +175,9 @@ fn set_position<'line>(place: &'line str, frame: &mut Frame<'line>) {
 }
 
 /// The file and line of `file.c:12` or `file.c:12:3`.
+#[inline]
 pub(crate) fn source_position(text: &str) -> Option<(&str, u32)> {
+    #[inline(always)]
     fn last_number(text: &str) -> Option<(&str, u32)> {
         let digits = text.bytes().rev().take_while(u8::is_ascii_digit).count();
         let (before, digits) = text.split_at(text.len() - digits);

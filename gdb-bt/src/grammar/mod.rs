@@ -47,14 +47,23 @@ impl Kind<'_> {
     }
 }
 
+#[inline]
 pub(crate) fn classify(line: &str) -> Kind<'_> {
     let line = line.trim_ascii();
+    match line.as_bytes() {
+        [] => Kind::Blank,
+        [b'#', ..] => FrameLine::numbered(line).map_or(Kind::Other, Kind::Frame),
+        _ => unnumbered(line),
+    }
+}
+
+/// The sort of a trimmed line that is neither blank nor a frame of gdb's, as few are.
+fn unnumbered(line: &str) -> Kind<'_> {
     let kind = match line.as_bytes() {
-        [] => Some(Kind::Blank),
-        [b'#' | b'@', ..] => FrameLine::new(line).map(Kind::Frame),
+        [b'@', ..] => FrameLine::worded(line).map(Kind::Frame),
         [b'(', ..] => after_prompts(line).map(Kind::Prompt).or_else(|| notice::read(line)),
         [b'*', ..] | [b'f', b'r', b'a', ..] | [b't', b'h', b'r', ..] => {
-            FrameLine::new(line).map(Kind::Frame).or_else(|| target::read(line))
+            FrameLine::worded(line).map(Kind::Frame).or_else(|| target::read(line))
         }
         [b'0'..=b'9' | b'A'..=b'Z', ..] => {
             target::read(line).or_else(|| notice::read(line)).or_else(|| date::read(line))
@@ -66,7 +75,7 @@ pub(crate) fn classify(line: &str) -> Kind<'_> {
 }
 
 /// A test of the first bytes that every anchor passes, and few other lines.
-#[inline]
+#[inline(always)]
 pub(crate) fn may_be_anchor(line: &[u8]) -> bool {
     match line {
         [b'#', b'0'..=b'9', ..] | [b'*', b' ', ..] => true,
@@ -147,7 +156,7 @@ fn after_prompts(line: &str) -> Option<&str> {
     (rest.len() < line.len()).then_some(rest)
 }
 
-#[inline]
+#[inline(always)]
 fn decimal<T: FromStr>(input: &mut &str) -> Parsed<T> {
     let (digits, rest) = input.split_at(input.bytes().take_while(u8::is_ascii_digit).count());
     *input = rest;

@@ -2,6 +2,7 @@
 
 use super::{Kind, Notice, Parsed, decimal, hex, number};
 use std::borrow::Cow;
+use thread_model::syntax::rfind_any;
 use thread_model::{Address, Format, Ordinal, Pid, Tid};
 use winnow::Parser;
 use winnow::ascii::{digit1, hex_digit1, space0, space1};
@@ -79,8 +80,9 @@ pub(super) fn numbered<'line>(input: &mut &'line str, end: &str) -> Parsed<Targe
     let (mut target, _, mut inside) = (gdb_number, " (", inside).parse_next(input)?;
     target.learn(target_id(&mut inside)?);
     // Names are not escaped, so the last quote ends one.
-    let name = inside.strip_prefix(" \"").and_then(|name| name.rsplit_once('"'));
-    Ok(target.named(name.map(|(name, _)| name)))
+    let name =
+        inside.strip_prefix(" \"").and_then(|name| name.get(..rfind_any(*b"\"", name.as_bytes())?));
+    Ok(target.named(name))
 }
 
 // 4

@@ -9,7 +9,7 @@ use crate::stack::Stack;
 use crate::wrap::{MOST_LINES, PendingFrame, Text, around_pager, keep};
 use std::borrow::Cow;
 use thread_model::syntax::Line;
-use thread_model::{Format, LineNumber, Problem, ProblemKind, Snapshot};
+use thread_model::{Format, Frame, LineNumber, Problem, ProblemKind, Snapshot};
 
 #[derive(Debug, Default)]
 pub(crate) struct Reader<'input> {
@@ -24,8 +24,8 @@ pub(crate) struct Reader<'input> {
     /// A date, and the last line since that was blank.
     date: Option<(Clock, LineNumber)>,
     after_blank: bool,
-    /// The frames of the last stack. Neighbours are alike, so the next starts with room for as many.
-    last_depth: usize,
+    /// Room for the next stack's frames. A stack that has ended gets a copy of just their size.
+    spare: Vec<Frame<'input>>,
     /// Whether a paragraph of other text has come since the last frame.
     after_prose: bool,
     line: LineNumber,
@@ -33,6 +33,7 @@ pub(crate) struct Reader<'input> {
 }
 
 impl<'input> Reader<'input> {
+    #[inline]
     pub(crate) fn take_finished(&mut self) -> Option<Snapshot<'input>> {
         self.session.finished.pop_front()
     }
@@ -53,6 +54,7 @@ impl<'input> Reader<'input> {
         self.session.end_sample();
     }
 
+    #[inline]
     pub(crate) fn read(&mut self, line: &Line<'input>) {
         (self.line, self.terminated) = (line.number, line.terminated);
         let mut text = line.text();
@@ -112,6 +114,7 @@ impl<'input> Reader<'input> {
     }
 
     /// A date counts for the sample that starts right after it.
+    #[inline]
     fn take_date(&mut self, next: &Kind<'_>) {
         let Some((clock, line)) =
             self.date.take().filter(|date| date.1.saturating_add(1) == self.line)

@@ -10,6 +10,7 @@ use thread_model::{Format, Frame, LineNumber, ProblemKind};
 const MOST_SHARED_FRAMES: usize = 128;
 
 impl<'input> Reader<'input> {
+    #[inline]
     pub(super) fn start_frame(&mut self, start: FrameLine<'_>, text: &Text<'input>) {
         self.end_frame();
         let frame = self.frame.insert(PendingFrame::new(start, text, self.line));
@@ -17,42 +18,38 @@ impl<'input> Reader<'input> {
     }
 
     pub(super) fn end_frame(&mut self) {
-        let Some(mut pending) = self.frame.take() else { return };
+        let Some(pending) = &mut self.frame else { return };
+        let (style, mut number, line) = (pending.style, pending.number, pending.line);
         let stopped = pending.drop_stop_notice();
-        let mut frame = Frame::default();
+        let mut frame = Frame { input_line: line, ..Frame::default() };
         let mut parsed = pending.fill(&mut frame);
         let expected = self.stack.as_ref().map(Stack::next_number);
-        if pending.style == Style::Glog {
+        if style == Style::Glog {
             // Outside a page these are the frames of a log record.
             parsed = parsed.filter(|_| {
                 !self.after_prose
                     && self.stack.as_ref().is_some_and(|stack| stack.format == Format::Page)
             });
-            pending.number = expected.unwrap_or_default();
+            number = expected.unwrap_or_default();
         }
-        let previous = self.stack.as_ref().and_then(|stack| stack.frames.last());
+        let previous = || self.stack.as_ref().and_then(|stack| stack.frames.last());
         let is_cut = !pending.terminated
             && (pending.is_unclosed()
-                || !parsed.is_some_and(|format| looks_whole(format, &frame, previous)));
+                || !parsed.is_some_and(|format| looks_whole(format, &frame, previous())));
+        self.frame = None;
         match parsed {
             _ if is_cut && (parsed.is_some() || expected.is_some()) => {
                 self.cut("the input ends in the middle of a frame")
             }
             Some(format) => {
-                let room = std::mem::take(&mut self.last_depth);
-                let stack = self.stack_for(format, pending.number, pending.line);
+                let stack = self.stack_for(format, number, line);
                 stack.truncated = stopped;
-                stack.frames.reserve_exact(room);
-                frame.input_line = pending.line;
-                stack.push(pending.number, frame);
+                stack.push(number, frame);
                 (self.after_prose, self.session.just_stopped) = (false, false);
             }
-            None if expected == Some(pending.number)
-                && !self.after_prose
-                && pending.style != Style::Glog =>
-            {
+            None if expected == Some(number) && !self.after_prose && style != Style::Glog => {
                 let message = "expected a frame like `#1  0x4005d6 in main (argc=1) at main.c:5`";
-                self.complain(pending.line, ProblemKind::Malformed, message);
+                self.complain(line, ProblemKind::Malformed, message);
             }
             None => {}
         }
@@ -65,7 +62,7 @@ impl<'input> Reader<'input> {
         if is_fragment || next.is_some_and(|next| number < next) {
             self.end_stack();
         }
-        self.stack.get_or_insert_with(|| {
+        let stack = self.stack.get_or_insert_with(|| {
             self.session.catch_up(line);
             if is_fragment {
                 return Stack::new(format, Target::default(), line);
@@ -75,7 +72,11 @@ impl<'input> Reader<'input> {
                 self.session.selected.clone(),
                 self.session.selected_at.unwrap_or(line),
             )
-        })
+        });
+        if stack.frames.is_empty() {
+            std::mem::swap(&mut stack.frames, &mut self.spare);
+        }
+        stack
     }
 
     pub(super) fn end_stack(&mut self) {
@@ -100,8 +101,10 @@ impl<'input> Reader<'input> {
         for sharer in self.sharers.drain(..) {
             self.session.add(Stack { target: sharer.target, line: sharer.line, ..stack.clone() });
         }
-        stack.frames.shrink_to_fit();
-        self.last_depth = stack.frames.len();
+        if !stack.frames.is_empty() {
+            self.spare = std::mem::take(&mut stack.frames);
+            stack.frames = self.spare.split_off(0);
+        }
         self.session.add(stack);
     }
 

@@ -4,6 +4,7 @@ use super::token::{self, Parsed, address, closed_by, decimal, duration, leading,
 use super::{jrockit, lock};
 use crate::item::{Dialect, Header, Item};
 use std::borrow::Cow;
+use thread_model::syntax::find_any;
 use thread_model::{JavaId, State, Thread, Tid};
 use winnow::Parser;
 use winnow::combinator::{alt, delimited, opt, preceded};
@@ -48,7 +49,7 @@ fn fields(tail: &str) -> Option<Box<Header<'_>>> {
     let mut header = Box::new(Header::new(Dialect::Unproven, Thread::default()));
     let (mut seen, thread) = (Fields::default(), &mut header.thread);
     loop {
-        let end = memchr::memchr3(b' ', b'\t', b'"', status.as_bytes()).unwrap_or(status.len());
+        let end = find_any(*b" \t\"", status.as_bytes(), 0).unwrap_or(status.len());
         if status[end..].starts_with('"') || !seen.read(&status[..end], thread) {
             break;
         }
@@ -201,11 +202,11 @@ fn hadoop<'a>(input: &mut &'a str) -> Parsed<Header<'a>> {
     const DEBUGGERS: [&str; 4] = ["Thread ", "thread ", "LWP ", "process "];
     let is_name = |name: &&str| {
         *name != "Remote target"
-            && !name.contains(" (LWP ")
             && !DEBUGGERS
                 .iter()
                 .filter_map(|start| name.strip_prefix(start))
                 .any(|id| id.starts_with(|first: char| first.is_ascii_digit()))
+            && !name.contains(" (LWP ")
     };
     let name = rest.verify_map(|name: &'a str| name.strip_suffix("):")).verify(is_name);
     let (id, name) = (decimal, preceded(" (", name)).parse_next(input)?;

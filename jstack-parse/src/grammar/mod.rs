@@ -24,7 +24,7 @@ pub(crate) fn classify(text: &str) -> Item<'_> {
 }
 
 /// The lines that their first bytes tell apart.
-fn marked(text: &str) -> Option<Item<'_>> {
+pub(crate) fn marked(text: &str) -> Option<Item<'_>> {
     match text.bytes().next()? {
         b'"' => header::quoted(text),
         b'#' => header::dump_to_file(text),

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 use std::time::Duration;
-use thread_model::syntax::leading_hex;
+use thread_model::syntax::{find_any, leading_hex};
 use thread_model::{Address, State};
 use winnow::Parser;
 use winnow::ascii::digit1;
@@ -34,7 +34,7 @@ pub(crate) fn address(input: &mut &str) -> Parsed<Address> {
 /// bytes where `take_till` would decode characters.
 pub(crate) fn closed_by<'a>(end: u8) -> impl Fn(&mut &'a str) -> Parsed<&'a str> {
     move |input| {
-        let text = &input[..memchr::memchr(end, input.as_bytes()).ok_or(EmptyError)?];
+        let text = &input[..find_any([end], input.as_bytes(), 0).ok_or(EmptyError)?];
         *input = &input[text.len() + 1..];
         Ok(text)
     }

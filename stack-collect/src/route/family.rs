@@ -16,18 +16,29 @@ pub(crate) enum Family {
 impl Family {
     /// The family of which `line` is an anchor, unless that is `current`. If two claim the line,
     /// as with some of gdb's thread headers, the one declared first has it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn anchored(line: &[u8], current: Option<Self>) -> Option<Self> {
         // One look at the indentation serves all three.
         let line = line.trim_ascii_start();
         // Most lines of a dump are its own anchors, which are dear to confirm; so that comes last.
-        let other = [Self::Gdb, Self::Java, Self::Breakpad]
-            .into_iter()
-            .find(|family| Some(*family) != current && family.is_anchor(line))?;
+        let other = if Self::Gdb.breaks_in(line, current) {
+            Self::Gdb
+        } else if Self::Java.breaks_in(line, current) {
+            Self::Java
+        } else if Self::Breakpad.breaks_in(line, current) {
+            Self::Breakpad
+        } else {
+            return None;
+        };
         current.is_none_or(|current| other < current || !current.is_anchor(line)).then_some(other)
     }
 
-    #[inline]
+    #[inline(always)]
+    fn breaks_in(self, line: &[u8], current: Option<Self>) -> bool {
+        Some(self) != current && self.is_anchor(line)
+    }
+
+    #[inline(always)]
     fn is_anchor(self, line: &[u8]) -> bool {
         match self {
             Self::Java => jstack_parse::is_anchor(line),

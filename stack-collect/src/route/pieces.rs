@@ -5,7 +5,7 @@ use crate::limits;
 use bstr::ByteSlice;
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
-use thread_model::syntax::{Line, lines};
+use thread_model::syntax::{Line, Lines, lines};
 use thread_model::{DaemonEvent, LineNumber, Snapshot};
 
 /// Lines that follow each other in a source.
@@ -35,7 +35,7 @@ pub(crate) struct Piece {
 
 impl Piece {
     fn lines(&self) -> impl Iterator<Item = Line<'_>> {
-        self.chunks.iter().flat_map(|chunk| lines(&chunk.bytes).starting_at(chunk.line))
+        PieceLines { chunks: self.chunks.iter(), current: lines("") }
     }
 
     pub(crate) fn snapshots<B>(
@@ -48,7 +48,7 @@ impl Piece {
     /// The crash banners in it, and the notes of minidumps.
     pub(crate) fn events(&self) -> Vec<DaemonEvent> {
         // Dumps are large and seldom have any.
-        if self.family.is_some() && !self.contains("*** ") && !self.contains("# A fatal error") {
+        if self.family.is_some() && !self.contains(&["*** ", "# A fatal error"]) {
             return Vec::new();
         }
         let runs = self.chunks.chunk_by(|chunk, next| chunk.end == next.line);
@@ -60,8 +60,9 @@ impl Piece {
         .collect()
     }
 
-    fn contains(&self, text: &str) -> bool {
-        self.chunks.iter().any(|chunk| chunk.bytes.contains_str(text))
+    /// Whether it has any of `texts`.
+    fn contains(&self, texts: &[&str]) -> bool {
+        self.chunks.iter().any(|chunk| texts.iter().any(|text| chunk.bytes.contains_str(text)))
     }
 
     fn push(&mut self, chunk: Chunk) {
@@ -86,6 +87,25 @@ impl Piece {
         }
         lead.reverse();
         lead
+    }
+}
+
+/// The lines of several chunks. Unlike `flat_map`, it is compiled into the parser's loop.
+struct PieceLines<'piece> {
+    chunks: std::slice::Iter<'piece, Chunk>,
+    current: Lines<'piece>,
+}
+
+impl<'piece> Iterator for PieceLines<'piece> {
+    type Item = Line<'piece>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        while self.current.rest().is_empty() {
+            let chunk = self.chunks.next()?;
+            self.current = lines(&chunk.bytes).starting_at(chunk.line);
+        }
+        self.current.next()
     }
 }
 
@@ -192,7 +212,7 @@ impl Pieces {
     pub(crate) fn end(&mut self) {
         let mut piece = std::mem::take(&mut self.open);
         // The Java parser learns any prefix from the banner, but no line behind one is an anchor.
-        if piece.family.is_none() && piece.contains("Full thread dump") {
+        if piece.family.is_none() && piece.contains(&["Full thread dump"]) {
             piece.family = Some(Family::Java);
         }
         if !piece.chunks.is_empty() {
