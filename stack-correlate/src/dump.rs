@@ -1,8 +1,8 @@
 //! A snapshot reduced to what correlation needs.
 
 use crate::stack::{self, Interner};
-use crate::{Rules, Stack, join};
-use std::sync::Arc;
+use crate::{Map, Rules, Stack, join, words};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 use thread_model::{
     Address, Format, Frame, JavaId, KernelWait, LineNumber, Lock, Module, Ordinal, ProcessFacts,
@@ -13,7 +13,9 @@ use thread_model::{
 #[derive(Debug)]
 pub struct Digester<'rules> {
     rules: &'rules Rules,
-    interner: Interner,
+    /// The interners that are not in use. Each thread takes one for itself, since sharing names
+    /// between cores costs more than reading them on each.
+    idle: Mutex<Vec<Interner>>,
 }
 
 /// A [`Snapshot`] with its stacks interned and read by the rules.
@@ -25,6 +27,10 @@ pub struct Dump {
     pub line: LineNumber,
     /// Its threads.
     pub samples: Vec<Sample>,
+    /// The daemon that most of its stacks tell of.
+    pub(crate) role: Option<Arc<str>>,
+    /// Equal for two copies of one dump.
+    pub(crate) fingerprint: u64,
     pub(crate) time: Option<Timestamp>,
     pub(crate) utc: bool,
     pub(crate) process: ProcessFacts,
@@ -94,40 +100,40 @@ impl Basis {
     }
 }
 
-impl Sample {
-    pub(crate) fn known_tid(&self) -> Option<Tid> {
-        self.tid.map(|(tid, _)| tid)
-    }
-}
-
 impl Dump {
     /// Whether it is a minidump, or text made from one.
     pub(crate) fn is_minidump(&self) -> bool {
-        matches!(self.format, Format::Breakpad | Format::Minidump)
-    }
-
-    /// Equal for two copies of one dump.
-    pub(crate) fn fingerprint(&self) -> u64 {
-        stack::hash(
-            self.samples
-                .iter()
-                .map(|s| (self.time, s.known_tid(), s.stack.place, s.cpu, s.elapsed)),
-        )
+        is_minidump(self.format)
     }
 }
 
 impl<'rules> Digester<'rules> {
     /// A digester that reads stacks by `rules`.
     pub fn new(rules: &'rules Rules) -> Self {
-        Self { rules, interner: Interner::default() }
+        Self { rules, idle: Mutex::default() }
     }
 
     /// Keeps what correlation needs of `snapshot`.
     pub fn digest(&self, mut snapshot: Snapshot<'_>) -> Dump {
-        let samples = snapshot.threads.iter_mut().map(|thread| self.sample(thread)).collect();
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut interner = idle().pop().unwrap_or_default();
+        let is_minidump = is_minidump(snapshot.format);
+        let sample = |thread: &mut Thread<'_>| {
+            let stack = interner.stack(&thread.frames, self.rules);
+            let sample = Sample::new(thread, stack);
+            // Only a minidump's frames are read again. The room of the others serves new stacks.
+            if !is_minidump {
+                thread.frames = Vec::new();
+            }
+            sample
+        };
+        let samples: Vec<_> = snapshot.threads.iter_mut().map(sample).collect();
+        idle().push(interner);
         let mut dump = Dump {
             format: snapshot.format,
             line: snapshot.input_line,
+            role: commonest_role(&samples),
+            fingerprint: fingerprint(snapshot.time, &samples),
             samples,
             time: snapshot.time,
             utc: snapshot.utc,
@@ -138,20 +144,38 @@ impl<'rules> Digester<'rules> {
             stop: snapshot.stop.map(Stop::into_owned),
             reported_deadlocks: snapshot.reported_deadlocks,
         };
-        if dump.is_minidump() {
+        if is_minidump {
             join::by_register(&mut dump, &snapshot.threads);
         }
         dump
     }
+}
 
-    fn sample(&self, thread: &mut Thread<'_>) -> Sample {
-        let stack = self.interner.stack(&thread.frames, self.rules);
+fn is_minidump(format: Format) -> bool {
+    matches!(format, Format::Breakpad | Format::Minidump)
+}
+
+fn commonest_role(samples: &[Sample]) -> Option<Arc<str>> {
+    let mut votes: Map<&Arc<str>, usize> = Map::default();
+    for role in samples.iter().flat_map(|sample| &sample.stack.reading.role) {
+        *votes.entry(role).or_default() += 1;
+    }
+    votes.into_iter().max_by_key(|(role, votes)| (*votes, *role)).map(|(role, _)| Arc::clone(role))
+}
+
+fn fingerprint(time: Option<Timestamp>, samples: &[Sample]) -> u64 {
+    let threads = samples.iter().map(|s| (s.known_tid(), s.stack.place, s.cpu, s.elapsed));
+    stack::hash([(time, stack::hash(threads))].into_iter())
+}
+
+impl Sample {
+    fn new(thread: &mut Thread<'_>, stack: Arc<Stack>) -> Self {
         let stack_pointer =
             |frame: &Frame<'_>| ["rsp", "sp", "esp"].iter().find_map(|name| frame.register(name));
         let supervisor = || stack.calls.iter().rposition(|call| call.marks.holds_own_tid);
         let named = || thread.frames[supervisor()?].arguments.as_deref();
         let title = thread.name.as_deref().and_then(query_in);
-        Sample {
+        Self {
             line: thread.input_line,
             ordinal: thread.ordinal,
             tid: thread.tid.map(|tid| (tid, Basis::Stated)),
@@ -171,6 +195,10 @@ impl<'rules> Digester<'rules> {
             stack,
         }
     }
+
+    pub(crate) fn known_tid(&self) -> Option<Tid> {
+        self.tid.map(|(tid, _)| tid)
+    }
 }
 
 /// The id in a name such as `exec-finstance (finst:ID)` or `query-state-ID`.
@@ -178,6 +206,6 @@ fn query_in(name: &str) -> Option<QueryId> {
     if name.len() < "finst:0123456789:0123456789".len() {
         return None;
     }
-    let (_, rest) = name.split_once("finst:").or_else(|| name.split_once("query-state-"))?;
+    let rest = words::after(name, "finst:").or_else(|| words::after(name, "query-state-"))?;
     rest.split(|c: char| !c.is_ascii_hexdigit() && c != ':').next()?.parse().ok()
 }

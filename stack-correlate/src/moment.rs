@@ -49,7 +49,7 @@ pub(crate) fn arrange(
         let key = if dump.is_minidump() {
             dump.samples.iter().filter(|s| !s.stack.calls.is_empty()).count() as u64
         } else {
-            dump.fingerprint()
+            dump.fingerprint
         };
         let earlier = alike.entry(key).or_default();
         let is_same = |at: &&usize| {

@@ -105,9 +105,8 @@ impl Case<'_> {
                 .copied()
                 .filter(|s| wanted(self.moment_of(thread, *s).format))
                 .collect();
-            series.sort_by_key(|sighting| {
-                (sighting.moment, std::cmp::Reverse(self.sample(*sighting).stack.detail()))
-            });
+            let detail = |sighting: &Sighting| self.sample(*sighting).stack.detail();
+            series.sort_by(|a, b| a.moment.cmp(&b.moment).then_with(|| detail(b).cmp(&detail(a))));
             series.dedup_by_key(|sighting| sighting.moment);
             // With neither frames nor CPU time, a sample shows nothing.
             series.retain(|sighting| {

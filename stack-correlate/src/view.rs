@@ -70,19 +70,11 @@ pub(crate) fn is_before(dump: Option<Timestamp>, time: Option<Timestamp>) -> boo
 /// Whether an earlier native stack shows what a later one does, and with more names.
 fn says_more(earlier: Seen<'_>, later: Seen<'_>) -> bool {
     let (ours, theirs) = (&earlier.sample.stack, &later.sample.stack);
-    if std::sync::Arc::ptr_eq(ours, theirs) {
-        return false;
-    }
-    let same_place = earlier.sighting.moment == later.sighting.moment
-        || theirs.detail() == 0
-        || ours.resembles(theirs);
-    let worth = |stack: &Stack| {
-        // A scan finds stale frames too, so more of those is worse.
-        let scanned = stack.calls.iter().filter(|call| call.is_scanned()).count();
-        let lines = stack.calls.iter().filter(|call| !call.is_scanned() && call.line.is_some());
-        (stack.detail() > 0, lines.count(), std::cmp::Reverse(scanned), stack.detail())
-    };
-    same_place && later.sample.locks.is_empty() && worth(ours) > worth(theirs)
+    ours.worth > theirs.worth
+        && later.sample.locks.is_empty()
+        && (earlier.sighting.moment == later.sighting.moment
+            || theirs.detail() == 0
+            || ours.resembles(theirs))
 }
 
 impl<'case> View<'case> {

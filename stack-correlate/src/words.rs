@@ -15,11 +15,21 @@ pub fn short_name(name: &str) -> &str {
     // A lambda is known by the function around it.
     let named = ["::{lambda", "::<lambda", "::operator", "("]
         .iter()
-        .filter_map(|mark| name.find(mark))
+        .filter_map(|mark| find(name, mark))
         .min();
     let head = named.filter(|&at| at > 0).map_or(name, |at| &name[..at]);
     let parts = if name[head.len()..].starts_with("::operator") { 0 } else { 1 };
     head.rmatch_indices(separator).nth(parts).map_or(name, |(at, _)| &name[at + separator.len()..])
+}
+
+/// Like `str::find`, which takes longer to set up than `contains` takes to say no.
+fn find(text: &str, mark: &str) -> Option<usize> {
+    text.contains(mark).then(|| text.find(mark))?
+}
+
+/// What follows the first `mark` in `text`.
+pub(crate) fn after<'text>(text: &'text str, mark: &str) -> Option<&'text str> {
+    find(text, mark).map(|at| &text[at + mark.len()..])
 }
 
 /// A Java class without its package; `java.lang.Class for a.B` becomes `B.class`.
@@ -94,10 +104,19 @@ pub(crate) fn without_digits(text: &str) -> String {
 
 /// `text` on one line, cut to `limit` characters.
 pub fn one_line(text: &str, limit: usize) -> String {
-    let mut characters =
-        text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
-    let mut line: String = characters.by_ref().take(limit).collect();
-    if characters.next().is_some() {
+    let mut line = String::with_capacity(text.len().min(limit));
+    for word in text.split_whitespace() {
+        line.push_str(if line.is_empty() { "" } else { " " });
+        line.push_str(word);
+        // No character has more than four bytes, so there is enough to cut.
+        if line.len() / 4 > limit {
+            break;
+        }
+    }
+    if line.len() > limit
+        && let Some((end, _)) = line.char_indices().nth(limit)
+    {
+        line.truncate(end);
         line.push('…');
     }
     line
@@ -120,5 +139,7 @@ mod tests {
     #[test]
     fn a_long_statement_is_cut() {
         assert_eq!(one_line("SELECT\n  a,\n  b", 9), "SELECT a,…");
+        assert_eq!(one_line(" é  ü ", 3), "é ü");
+        assert_eq!(one_line("𝄞𝄞 𝄞𝄞 𝄞𝄞", 2), "𝄞𝄞…");
     }
 }

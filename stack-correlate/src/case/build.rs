@@ -36,7 +36,10 @@ impl<'rules> Case<'rules> {
     }
 }
 
-fn profiles(evidence: &Evidence<Dump>, rules: &Rules) -> Vec<Profile> {
+fn profiles<'evidence>(
+    evidence: &'evidence Evidence<Dump>,
+    rules: &Rules,
+) -> Vec<Profile<'evidence>> {
     let source = |id: thread_model::evidence::SourceId| &evidence.sources[id.0];
     let logs = evidence
         .logs
@@ -52,7 +55,7 @@ fn profiles(evidence: &Evidence<Dump>, rules: &Rules) -> Vec<Profile> {
     logs.chain(dumps).chain(pages).collect()
 }
 
-fn describe(profile: Profile, evidence: &Evidence<Dump>) -> Process {
+fn describe(profile: Profile<'_>, evidence: &Evidence<Dump>) -> Process {
     let first = match profile.sections[0] {
         Section::Log(index) => evidence.logs[index].source,
         Section::Dump(index) => evidence.dumps[index].source,

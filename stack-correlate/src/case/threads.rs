@@ -60,10 +60,10 @@ impl Roster {
                 .enumerate()
                 .flat_map(|(at, moment)| moment.dumps.iter().map(move |dump| (at, *dump)))
         };
-        let mut shared_names = Set::default();
+        let (mut names, mut shared_names) = (Set::default(), Set::default());
         // Those that state a tid go first, so that the rest can be fitted to them.
         for (_, dump) in dumps() {
-            let mut names = Set::default();
+            names.clear();
             for sample in &evidence.dumps[dump.0].item.samples {
                 shared_names.extend(sample.name.as_deref().filter(|name| !names.insert(*name)));
                 let Some(writer) = sample.known_tid().map(Writer::Tid) else { continue };

@@ -14,6 +14,9 @@ use std::collections::BTreeMap;
 /// A key that more than this many have tells nothing.
 const MAX_COMPARED: usize = 24;
 
+/// A section is known by this many of its lowest tids, and as many of its stacks.
+const MAX_KEYS: usize = 16;
+
 /// Something that the sections of one process have in common.
 #[derive(PartialEq, Eq, Hash)]
 enum Key {
@@ -24,7 +27,7 @@ enum Key {
 }
 
 /// Merges the profiles of sections into those of processes, in the order of their first sections.
-pub(crate) fn assign(sections: Vec<Profile>) -> Vec<Profile> {
+pub(crate) fn assign(sections: Vec<Profile<'_>>) -> Vec<Profile<'_>> {
     let mut folders: BTreeMap<String, Vec<Profile>> = BTreeMap::new();
     for section in sections {
         folders.entry(section.folder.clone()).or_default().push(section);
@@ -40,7 +43,7 @@ pub(crate) fn assign(sections: Vec<Profile>) -> Vec<Profile> {
     processes
 }
 
-fn belongs_in_folder(process: &Profile, section: &Profile, likeness: Likeness) -> bool {
+fn belongs_in_folder(process: &Profile<'_>, section: &Profile<'_>, likeness: Likeness) -> bool {
     // Dumps that state tids and share none are of one process only by a stronger sign.
     let disjoint = !process.dumped_tids.is_empty() && !section.dumped_tids.is_empty();
     match likeness {
@@ -53,7 +56,11 @@ fn belongs_in_folder(process: &Profile, section: &Profile, likeness: Likeness) -
     }
 }
 
-fn belongs_across_folders(process: &Profile, section: &Profile, likeness: Likeness) -> bool {
+fn belongs_across_folders(
+    process: &Profile<'_>,
+    section: &Profile<'_>,
+    likeness: Likeness,
+) -> bool {
     // `host1/` and `host2/` hold the same kinds of file from different places.
 
     let parts = process.folder.split('/').zip(section.folder.split('/'));
@@ -74,10 +81,10 @@ fn belongs_across_folders(process: &Profile, section: &Profile, likeness: Likene
     }
 }
 
-fn merge(
-    mut sections: Vec<Profile>,
-    belongs: fn(&Profile, &Profile, Likeness) -> bool,
-) -> Vec<Profile> {
+fn merge<'evidence>(
+    mut sections: Vec<Profile<'evidence>>,
+    belongs: fn(&Profile<'_>, &Profile<'_>, Likeness) -> bool,
+) -> Vec<Profile<'evidence>> {
     sections.sort_by_cached_key(|section| Reverse(section.weight()));
     let mut processes: Vec<Profile> = Vec::new();
     let mut index: Map<Key, Vec<usize>> = Map::default();
@@ -126,11 +133,13 @@ fn merge(
     processes
 }
 
-fn keys(profile: &Profile) -> Vec<Key> {
+fn keys(profile: &Profile<'_>) -> Vec<Key> {
     let least = |numbers: &mut dyn Iterator<Item = u64>| {
         let mut numbers: Vec<u64> = numbers.collect();
-        numbers.sort_unstable();
-        numbers.into_iter().take(16)
+        if numbers.len() > MAX_KEYS {
+            numbers.select_nth_unstable(MAX_KEYS);
+        }
+        numbers.into_iter().take(MAX_KEYS)
     };
     let host = profile.host.as_deref().map(|host| Key::Host(short_host(host).to_ascii_lowercase()));
     let tids = least(&mut profile.dumped_tids.iter().chain(&profile.logged_tids).map(|tid| tid.0));

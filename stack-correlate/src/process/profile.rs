@@ -1,6 +1,6 @@
 //! What some sections of input say about their process, and whether two such sets agree.
 
-use crate::{Dump, Map, Rules, Set};
+use crate::{Dump, Map, Rules, Sample, Set};
 use std::sync::Arc;
 use thread_model::evidence::{Log, Source};
 use thread_model::page::Page;
@@ -24,7 +24,7 @@ const START_SLACK_MICROS: i64 = 120_000_000;
 
 /// Everything known of one process so far.
 #[derive(Debug, Default)]
-pub(crate) struct Profile {
+pub(crate) struct Profile<'evidence> {
     pub sections: Vec<Section>,
     pub folder: String,
     pub host: Option<String>,
@@ -41,7 +41,7 @@ pub(crate) struct Profile {
     pub(super) logged_tids: Set<Tid>,
     pub(super) stack_blocks: Set<u64>,
     libraries: Map<String, Address>,
-    java_names: Map<Box<str>, Option<JavaId>>,
+    java_names: Map<&'evidence str, Option<JavaId>>,
     logged_names: Set<Box<str>>,
     /// Whether a dump lists every thread, or every Java thread.
     complete: bool,
@@ -60,7 +60,7 @@ pub(super) enum Likeness {
     Proved,
 }
 
-impl Profile {
+impl<'evidence> Profile<'evidence> {
     fn new(section: Section, source: &Source, facts: &ProcessFacts, rules: &Rules) -> Self {
         let named = &source.process;
         Self {
@@ -79,24 +79,22 @@ impl Profile {
         }
     }
 
-    pub(crate) fn of_dump(index: usize, dump: &Dump, source: &Source, rules: &Rules) -> Self {
+    pub(crate) fn of_dump(
+        index: usize,
+        dump: &'evidence Dump,
+        source: &Source,
+        rules: &Rules,
+    ) -> Self {
         let mut profile = Self::new(Section::Dump(index), source, &dump.process, rules);
-        let mut votes: Map<&Arc<str>, usize> = Map::default();
-        for sample in &dump.samples {
-            sample.stack.reading.role.iter().for_each(|role| *votes.entry(role).or_default() += 1);
-            profile.dumped_tids.extend(sample.known_tid());
-            profile
-                .stack_blocks
-                .extend(sample.stack_pointer.or(sample.handle).map(|at| at.0 >> STACK_BLOCK_BITS));
-            if let (Format::Jstack, Some(name)) = (dump.format, &sample.name) {
-                profile.java_names.insert(name.clone(), sample.java_id);
-            }
-        }
-        let voted = votes
-            .into_iter()
-            .max_by_key(|(role, votes)| (*votes, *role))
-            .map(|(role, _)| Arc::clone(role));
-        profile.role = profile.role.or(voted);
+        let samples = || dump.samples.iter();
+        let stacks = samples().filter_map(|sample| sample.stack_pointer.or(sample.handle));
+        let named = samples().filter(|_| dump.format == Format::Jstack);
+        let names = named.filter_map(|sample| Some((sample.name.as_deref()?, sample.java_id)));
+        // A table takes its size from a `Vec`, and would grow step by step from a filter.
+        profile.dumped_tids.extend(Vec::from_iter(samples().filter_map(Sample::known_tid)));
+        profile.stack_blocks.extend(Vec::from_iter(stacks.map(|at| at.0 >> STACK_BLOCK_BITS)));
+        profile.java_names.extend(Vec::from_iter(names));
+        profile.role = profile.role.or_else(|| dump.role.clone());
         let libraries = dump.modules.iter().filter(|module| module.name.starts_with("libc"));
         profile.libraries =
             libraries.filter_map(|module| Some((module.name.to_string(), module.start?))).collect();
@@ -197,7 +195,7 @@ impl Profile {
         }
         let shared = |a: &Self, b: &Self| {
             overlap(&a.logged_tids, &b.dumped_tids).is_some_and(|share| share > 0.0)
-                || a.logged_names.iter().any(|name| b.java_names.contains_key(name))
+                || a.logged_names.iter().any(|name| b.java_names.contains_key(&**name))
         };
         Some(
             if libraries.is_some()

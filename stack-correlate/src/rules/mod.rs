@@ -191,6 +191,11 @@ impl Rules {
         (patterns, marks)
     }
 
+    /// The place among the roles of the last that one of `patterns` is a frame of.
+    pub(crate) fn match_role(&self, patterns: &[PatternId]) -> Option<usize> {
+        self.roles.iter().rposition(|role| role.frames.iter().any(|frame| patterns.contains(frame)))
+    }
+
     pub(crate) fn match_module(&self, name: &str) -> Marks {
         gather(&self.module_marks, &self.module_patterns.matching(name))
     }

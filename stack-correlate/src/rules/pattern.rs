@@ -1,6 +1,6 @@
 //! The patterns by which rules name frames.
 
-use crate::Map;
+use crate::{Map, words};
 
 /// An index into [`Patterns`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -14,7 +14,7 @@ pub(crate) struct PatternId(usize);
 pub(crate) struct Patterns {
     texts: Vec<String>,
     ids: Map<String, PatternId>,
-    globs: Vec<PatternId>,
+    globs: Vec<(PatternId, Glob)>,
 }
 
 impl Patterns {
@@ -26,7 +26,7 @@ impl Patterns {
         self.texts.push(text.to_owned());
         self.ids.insert(text.to_owned(), id);
         if text.contains(['*', '^']) {
-            self.globs.push(id);
+            self.globs.push((id, Glob::new(text)));
         }
         id
     }
@@ -34,12 +34,15 @@ impl Patterns {
     pub(crate) fn matching(&self, name: &str) -> Vec<PatternId> {
         let tails: Vec<&str> = tails(name).collect();
         let literal = tails.iter().filter_map(|tail| self.ids.get(*tail).copied());
-        let globs =
-            self.globs.iter().copied().filter(|id| match self.texts[id.0].strip_prefix('^') {
-                Some(whole) => glob(whole, name),
-                None => tails.iter().any(|tail| glob(&self.texts[id.0], tail)),
-            });
-        literal.chain(globs).collect()
+        let mut initials = [false; 256];
+        for initial in tails.iter().filter_map(|tail| tail.bytes().next()) {
+            initials[usize::from(initial)] = true;
+        }
+        let globs = self.globs.iter().filter(|(_, glob)| match glob.anchored {
+            true => glob.matches(name),
+            false => initials[glob.initial()] && tails.iter().any(|tail| glob.matches(tail)),
+        });
+        literal.chain(globs.map(|(id, _)| *id)).collect()
     }
 
     /// What the `*` at the end of the pattern stood for in `name`, which it matches.
@@ -57,21 +60,41 @@ fn tails(name: &str) -> impl Iterator<Item = &str> {
     starts.filter(|tail| !tail.starts_with(':')).take(MAX_PARTS).chain([name])
 }
 
-fn glob(pattern: &str, text: &str) -> bool {
-    if pattern
-        .as_bytes()
-        .first()
-        .is_some_and(|first| *first != b'*' && text.as_bytes().first() != Some(first))
-    {
-        return false;
+/// A pattern with `*` or `^`, taken apart.
+#[derive(Debug)]
+struct Glob {
+    /// Whether only the whole name need be tried, as after `^` or a star.
+    anchored: bool,
+    /// The text before the first star.
+    head: Box<str>,
+    /// The text after each star.
+    pieces: Vec<Box<str>>,
+}
+
+impl Glob {
+    fn new(pattern: &str) -> Self {
+        let whole = pattern.strip_prefix('^');
+        let mut pieces = whole.unwrap_or(pattern).split('*').map(Box::from);
+        let head: Box<str> = pieces.next().unwrap_or_default();
+        Self { anchored: whole.is_some() || head.is_empty(), head, pieces: pieces.collect() }
     }
-    let Some((head, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = text.strip_prefix(head).and_then(|text| text.strip_suffix(end));
-    let find = |text: &'_ str, piece: &str| text.find(piece).map(|at| at + piece.len());
-    inner.is_some_and(|inner| {
-        middle.split('*').try_fold(0, |at, piece| Some(at + find(&inner[at..], piece)?)).is_some()
-    })
+
+    /// The first byte of all that it matches, unless it is anchored.
+    fn initial(&self) -> usize {
+        self.head.bytes().next().unwrap_or_default().into()
+    }
+
+    #[inline]
+    fn matches(&self, text: &str) -> bool {
+        if self.head.bytes().next().is_some_and(|first| text.bytes().next() != Some(first)) {
+            return false;
+        }
+        let Some(rest) = text.strip_prefix(&*self.head) else { return false };
+        let Some((end, middle)) = self.pieces.split_last() else { return rest.is_empty() };
+        rest.strip_suffix(&**end).is_some_and(|inner| {
+            middle.iter().try_fold(inner, |inner, piece| words::after(inner, piece)).is_some()
+        })
+    }
 }
 
 #[cfg(test)]
@@ -96,6 +119,9 @@ mod tests {
     fn stars_and_anchors() {
         assert!(matches("Client.recv_*", "a.Client.recv_get_table"));
         assert!(matches("Proxy*.execute*", "a.ProxyStatement.executeQuery"));
+        assert!(matches("*Pool*.take", "a.b.BigPoolImpl.take"));
+        assert!(!matches("Pool*.take", "a.b.BigPoolImpl.take"));
+        assert!(matches("^main", "main") && !matches("^main", "mainloop"));
         assert!(matches("^java.*", "java.lang.Object.wait"));
         assert!(!matches("^java.*", "com.java.Thing.run"));
     }

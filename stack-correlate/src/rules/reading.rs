@@ -77,10 +77,8 @@ impl Rules {
             let capture = call.plain_name().and_then(|name| self.patterns.capture(pattern, name));
             Some(Match { rule: Arc::clone(rule), frame, capture: capture.map(Box::from) })
         });
-        let trusted = || calls.iter().filter(|call| !call.is_scanned());
-        let role =
-            self.roles.iter().rev().find(|role| trusted().any(|call| call.matches(&role.frames)));
-        Reading { own, primitive, matched, role: role.map(|role| Arc::clone(&role.name)) }
+        let role = calls.iter().filter(|call| !call.is_scanned()).filter_map(Call::role).max();
+        Reading { own, primitive, matched, role: role.map(|at| Arc::clone(&self.roles[at].name)) }
     }
 }
 

@@ -1,11 +1,15 @@
-//! Stacks, each kept once however many threads and snapshots have it.
+//! Stacks, which the threads and snapshots that have the same one share.
+
+mod interner;
+
+pub(crate) use interner::Interner;
 
 use crate::rules::{Kind, Marks, PatternId, Primitive, Reading};
-use crate::{Map, Rules, words};
+use crate::words;
 use foldhash::fast::FixedState;
+use std::cmp::Reverse;
 use std::hash::{BuildHasher, Hash, Hasher};
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
-use thread_model::syntax::{cpp, java};
+use std::sync::Arc;
 use thread_model::{Address, Frame, Language, Trust};
 
 /// A place in the code. Unlike a [`Frame`] it has nothing that belongs to one thread.
@@ -33,7 +37,11 @@ pub struct Call {
 struct Function {
     name: Arc<str>,
     plain: Box<str>,
+    /// The hash of `plain`.
+    place: u64,
     patterns: Vec<PatternId>,
+    /// What [`Rules::match_role`](crate::Rules::match_role) makes of `patterns`.
+    role: Option<usize>,
     marks: Marks,
 }
 
@@ -80,6 +88,10 @@ impl Call {
         self.function.as_ref().map_or(&[], |function| &function.patterns)
     }
 
+    pub(crate) fn role(&self) -> Option<usize> {
+        self.function.as_ref()?.role
+    }
+
     pub(crate) fn matches(&self, patterns: &[PatternId]) -> bool {
         self.patterns().iter().any(|pattern| patterns.contains(pattern))
     }
@@ -103,7 +115,32 @@ pub struct Stack {
     pub(crate) marks: Marks,
     /// Equal for stacks with the same names and lines, even in processes with other addresses.
     pub(crate) place: u64,
+    pub(crate) worth: Worth,
+}
+
+/// How much a stack says. Of two that show the same place, the greater is the one to show.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Worth {
+    named: bool,
+    /// The calls that have a line, and were not found by a scan.
+    lines: usize,
+    /// A scan finds stale frames too, so more of those is worse.
+    scanned: Reverse<usize>,
+    /// The program's own calls that have a name.
     detail: usize,
+}
+
+impl Worth {
+    fn of(calls: &[Call]) -> Self {
+        let count = |test: fn(&Call) -> bool| calls.iter().filter(|call| test(call)).count();
+        let detail = count(|call| !call.is_plumbing() && call.function.is_some());
+        Self {
+            named: detail > 0,
+            lines: count(|call| !call.is_scanned() && call.line.is_some()),
+            scanned: Reverse(count(Call::is_scanned)),
+            detail,
+        }
+    }
 }
 
 impl Stack {
@@ -149,7 +186,7 @@ impl Stack {
 
     /// How many of the program's own calls have a name.
     pub(crate) fn detail(&self) -> usize {
-        self.detail
+        self.worth.detail
     }
 
     /// Whether two tools, which unwind and name differently, show the same place.
@@ -177,118 +214,8 @@ impl Stack {
     }
 }
 
-/// Keeps each distinct stack and name once. Many threads may use it at a time.
-#[derive(Debug, Default)]
-pub(crate) struct Interner {
-    stacks: RwLock<Map<u64, Vec<Arc<Stack>>>>,
-    names: Mutex<Names>,
-}
-
-#[derive(Debug, Default)]
-struct Names {
-    functions: Map<Arc<str>, Arc<Function>>,
-    modules: Map<Arc<str>, Marks>,
-    files: crate::Set<Arc<str>>,
-}
-
-impl Interner {
-    pub(crate) fn stack(&self, frames: &[Frame<'_>], rules: &Rules) -> Arc<Stack> {
-        let key =
-            hash(frames.iter().map(|frame| (frame.function.as_deref(), frame.line, frame.address)));
-        let same = |stack: &&Arc<Stack>| {
-            stack.calls.len() == frames.len()
-                && stack.calls.iter().zip(frames).all(|(call, frame)| call.is(frame))
-        };
-        let stacks = self.stacks.read().unwrap_or_else(PoisonError::into_inner);
-        if let Some(stack) = stacks.get(&key).and_then(|stacks| stacks.iter().find(same)) {
-            return Arc::clone(stack);
-        }
-        drop(stacks);
-        let mut names = self.names.lock().unwrap_or_else(PoisonError::into_inner);
-        let calls: Box<[Call]> = frames.iter().map(|frame| names.call(frame, rules)).collect();
-        drop(names);
-        let place = hash(calls.iter().map(|call| {
-            let nameless =
-                call.function().is_none().then_some((call.module.as_deref(), call.module_offset));
-            // Where an unnamed call has no offset its address must do, but generated code moves.
-            let address =
-                call.address.filter(|_| nameless.is_some() && call.module_offset.is_none());
-            (call.plain_name(), call.line, nameless, address.filter(|_| !call.is_plumbing()))
-        }));
-        let marks = calls.iter().fold(Marks::default(), |marks, call| marks.and(call.marks));
-        let detail =
-            calls.iter().filter(|call| !call.is_plumbing() && call.function.is_some()).count();
-        let stack = Arc::new(Stack { reading: rules.read(&calls), calls, marks, place, detail });
-        self.stacks
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(key)
-            .or_default()
-            .push(Arc::clone(&stack));
-        stack
-    }
-}
-
 pub(crate) fn hash<T: Hash>(items: impl Iterator<Item = T>) -> u64 {
     let mut hasher = FixedState::default().build_hasher();
     items.for_each(|item| item.hash(&mut hasher));
     hasher.finish()
-}
-
-impl Names {
-    fn call(&mut self, frame: &Frame<'_>, rules: &Rules) -> Call {
-        let function =
-            frame.function.as_deref().map(|name| self.function(name, frame.language, rules));
-        let module = frame.module.as_deref().map(|name| self.module(name, rules));
-        let mut marks = function.as_ref().map_or_else(Marks::default, |function| function.marks);
-        match &module {
-            Some((_, module)) if frame.language == Language::Native => marks = marks.and(*module),
-            // Code with neither name nor module is the JIT's, or a stray word on the stack.
-            None if function.is_none() => marks.plumbing = true,
-            _ => {}
-        }
-        Call {
-            function,
-            module: module.map(|(name, _)| name),
-            file: frame.file.as_deref().map(|name| self.file(name)),
-            line: frame.line,
-            address: frame.address,
-            module_offset: frame.module_offset,
-            language: frame.language,
-            trust: frame.trust,
-            marks,
-        }
-    }
-
-    fn function(&mut self, name: &str, language: Language, rules: &Rules) -> Arc<Function> {
-        if let Some(function) = self.functions.get(name) {
-            return Arc::clone(function);
-        }
-        let plain = match language {
-            Language::Native => cpp::without_templates(name),
-            Language::Java | Language::JavaNative => java::without_generated_numbers(name),
-        };
-        let (patterns, marks) = rules.match_function(&plain);
-        let function =
-            Arc::new(Function { name: name.into(), plain: plain.into(), patterns, marks });
-        self.functions.insert(Arc::clone(&function.name), Arc::clone(&function));
-        function
-    }
-
-    fn module(&mut self, name: &str, rules: &Rules) -> (Arc<str>, Marks) {
-        if let Some((name, marks)) = self.modules.get_key_value(name) {
-            return (Arc::clone(name), *marks);
-        }
-        let (name, marks) = (Arc::<str>::from(name), rules.match_module(words::file_name(name)));
-        self.modules.insert(Arc::clone(&name), marks);
-        (name, marks)
-    }
-
-    fn file(&mut self, name: &str) -> Arc<str> {
-        self.files.get(name).cloned().unwrap_or_else(|| {
-            let name = Arc::<str>::from(name);
-            self.files.insert(Arc::clone(&name));
-            name
-        })
-    }
 }
