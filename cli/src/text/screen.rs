@@ -71,7 +71,9 @@ impl<'a> Screen<'a> {
     /// Writes `text`, and spaces up to `width` characters.
     pub(super) fn pad(&mut self, style: Style, text: &str, width: usize) -> io::Result<&mut Self> {
         self.put(style, text)?;
-        write!(self.out, "{:1$}", "", width.saturating_sub(text.chars().count()))?;
+        for _ in text.chars().count()..width {
+            self.out.write_all(b" ")?;
+        }
         Ok(self)
     }
 

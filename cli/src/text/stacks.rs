@@ -3,11 +3,13 @@
 use super::screen::{BOLD, DIM, PLAIN, Screen, WARNING};
 use super::thread::frames;
 use crate::output::{StackGroup, StackList};
-use stack_correlate::words::{count, one_line};
+use foldhash::HashMap;
+use stack_correlate::words::{count, file_name, one_line};
 use stack_correlate::{Call, Case};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io;
+use thread_model::syntax::find_any;
 
 const DEPTH: usize = 10;
 const MAX_NAMED: usize = 4;
@@ -83,35 +85,41 @@ fn stack(screen: &mut Screen<'_>, group: &StackGroup<'_>) -> io::Result<()> {
 }
 
 /// One line a stack, outermost call first, as flame graph tools read it.
-pub(crate) fn folded<'case>(
-    screen: &mut Screen<'_>,
-    case: &'case Case<'_>,
-    all: bool,
-) -> io::Result<()> {
-    let name = |call: &'case Call| {
-        let function = call.function().filter(|_| screen.full).or(call.plain_name());
-        let module = || call.module.as_deref().map_or("??", stack_correlate::words::file_name);
-        let name = function.unwrap_or_else(module);
-        if name.contains(';') { Cow::Owned(name.replace(';', ":")) } else { Cow::Borrowed(name) }
-    };
+pub(crate) fn folded(screen: &mut Screen<'_>, case: &Case<'_>, all: bool) -> io::Result<()> {
     let dumped: Vec<_> =
         case.process_ids().filter(|process| !case.process(*process).moments.is_empty()).collect();
-    let mut lines: BTreeMap<String, usize> = BTreeMap::new();
+    let (mut counts, mut line) = (HashMap::<Box<str>, usize>::default(), String::new());
     for &process in &dumped {
-        let root = (dumped.len() > 1).then(|| case.process_name(process));
+        let root = if dumped.len() > 1 { case.process_name(process) + ";" } else { String::new() };
         for (stack, samples) in case
             .stack_counts(process)
             .into_iter()
             .filter(|(stack, _)| !stack.calls.is_empty() && (all || !stack.is_idle()))
         {
-            let calls: Vec<_> = root
-                .clone()
-                .map(Cow::Owned)
-                .into_iter()
-                .chain(stack.calls.iter().rev().map(name))
-                .collect();
-            *lines.entry(calls.join(";")).or_default() += samples;
+            line.clone_from(&root);
+            for call in stack.calls.iter().rev() {
+                line.push_str(&folded_name(call, screen.full));
+                line.push(';');
+            }
+            line.pop();
+            match counts.get_mut(&*line) {
+                Some(count) => *count += samples,
+                None => drop(counts.insert(line.as_str().into(), samples)),
+            }
         }
     }
-    lines.iter().try_for_each(|(stack, samples)| screen.line(PLAIN, &format!("{stack} {samples}")))
+    let mut lines = Vec::from_iter(counts);
+    lines.sort_unstable();
+    lines.iter().try_for_each(|(stack, samples)| {
+        screen.put(PLAIN, stack)?.line(PLAIN, &format!(" {samples}"))
+    })
+}
+
+fn folded_name(call: &Call, full: bool) -> Cow<'_, str> {
+    let function = if full { call.function() } else { call.plain_name() };
+    let name = function.unwrap_or_else(|| call.module.as_deref().map_or("??", file_name));
+    match find_any(*b";", name.as_bytes(), 0) {
+        Some(_) => Cow::Owned(name.replace(';', ":")),
+        None => Cow::Borrowed(name),
+    }
 }
