@@ -1,7 +1,9 @@
 //! Runs each command: reads, asks, and prints the answer as text or JSON.
 
 mod about;
+mod batches;
 mod diagnose;
+mod json;
 mod lookup;
 mod stream;
 
@@ -11,10 +13,10 @@ pub(crate) use diagnose::{diagnose, diagnose_with};
 use crate::Outcome;
 use crate::args::{Cli, Command, Common, Diagnose};
 use crate::input::Input;
-use crate::text::{Screen, is_unsafe, note};
+use crate::text::{Screen, note};
 use anyhow::ensure;
+use json::JsonLines;
 use serde::Serialize;
-use serde_json::ser::{Formatter, Serializer};
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -92,35 +94,16 @@ pub(crate) fn print_under<T: Serialize>(
     common: &Common,
     render: impl FnOnce(&mut Screen<'_>, &T) -> io::Result<()>,
 ) -> io::Result<()> {
-    let mut screen = Screen::stdout(common, root);
-    let printed =
-        if common.json { write_json(screen.raw(), answer) } else { render(&mut screen, answer) };
-    match printed.and_then(|()| screen.raw().flush()) {
+    let printed = if common.json {
+        let mut out = JsonLines::stdout();
+        out.put(answer).and_then(|()| out.flush())
+    } else {
+        let mut screen = Screen::stdout(common, root);
+        render(&mut screen, answer).and_then(|()| screen.raw().flush())
+    };
+    match printed {
         // The answer stands though its reader has left: `--check | head` must still fail.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         printed => printed,
-    }
-}
-
-fn write_json(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
-    value.serialize(&mut Serializer::with_formatter(&mut *out, TerminalSafe))?;
-    out.write_all(b"\n")
-}
-
-/// JSON escapes only the control characters of ASCII, and a terminal acts on others too.
-struct TerminalSafe;
-
-impl Formatter for TerminalSafe {
-    fn write_string_fragment<W: Write + ?Sized>(
-        &mut self,
-        out: &mut W,
-        text: &str,
-    ) -> io::Result<()> {
-        if text.is_ascii() {
-            return out.write_all(text.as_bytes());
-        }
-        text.chars().try_for_each(|c| {
-            if is_unsafe(c) { write!(out, "\\u{:04x}", u32::from(c)) } else { write!(out, "{c}") }
-        })
     }
 }

@@ -1,6 +1,7 @@
 //! `log` and `parse`, which print as they read.
 
-use super::{answered, write_json};
+use super::batches::Batches;
+use super::{JsonLines, answered};
 use crate::Outcome;
 use crate::args::{Common, Level, Log};
 use crate::input::Input;
@@ -9,21 +10,22 @@ use crate::period;
 use crate::text::{self, Screen};
 use anyhow::{Context, bail};
 use stack_collect::{Filter, Item, Pattern};
-use std::io::{self, BufWriter, Write};
+use std::io::Write;
 use thread_model::{Address, Severity, Tid, Writer};
 
 pub(super) fn log(input: &Input, args: &Log, common: &Common) -> anyhow::Result<Outcome> {
     let mut screen = Screen::stdout(common, input.root());
+    let mut json = common.json.then(|| Batches::new(JsonLines::stdout()));
     let mut found = false;
     let read = input.inputs.records(&filter(input, args)?, |source, record| {
         found = true;
-        if common.json {
-            write_json(screen.raw(), &Parsed::record(source, record))
+        if let Some(json) = &mut json {
+            json.put(&source.path, record.clone())
         } else {
             text::record(&mut screen, args.line_number.then_some(&*source.path), record)
         }
     })?;
-    screen.raw().flush()?;
+    json.map_or_else(|| screen.raw().flush(), |mut json| json.catch_up()?.flush())?;
     // Files that are no logs are passed over here, not skipped.
     if read.sources.is_empty() && read.skipped.is_empty() {
         let paths: Vec<_> = args.paths.paths.iter().map(|path| path.to_string_lossy()).collect();
@@ -61,15 +63,17 @@ fn filter(input: &Input, args: &Log) -> anyhow::Result<Filter> {
 }
 
 pub(super) fn parse(input: &Input) -> anyhow::Result<Outcome> {
-    let mut out = BufWriter::with_capacity(text::BUFFER_BYTES, io::stdout().lock());
+    let mut out = Batches::new(JsonLines::stdout());
     let read = input.inputs.items(|source, item| match item {
-        Item::Record(record) => write_json(&mut out, &Parsed::record(source, &record)),
-        Item::Snapshot { index, snapshot } => snapshot.threads.iter().try_for_each(|thread| {
-            write_json(&mut out, &Parsed::thread(source, index, &snapshot, thread))
-        }),
-        Item::Page(page) => write_json(&mut out, &Parsed::Page { file: &source.path, page: &page }),
+        Item::Record(record) => out.put(&source.path, record),
+        Item::Snapshot { index, snapshot } => {
+            let (out, mut threads) = (out.catch_up()?, snapshot.threads.iter());
+            threads
+                .try_for_each(|thread| out.put(&Parsed::thread(source, index, &snapshot, thread)))
+        }
+        Item::Page(page) => out.catch_up()?.put(&Parsed::Page { file: &source.path, page: &page }),
     })?;
-    out.flush()?;
+    out.catch_up()?.flush()?;
     input.finish(&read.sources, &read.skipped, &read.problems)?;
     Ok(Outcome::Answered)
 }

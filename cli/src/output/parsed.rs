@@ -1,12 +1,12 @@
 //! The lines of `parse`, and of `log --json`.
 
 use super::Time;
-use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::borrow::Cow;
 use thread_model::evidence::Source;
 use thread_model::page::Page;
+use thread_model::syntax::{lossy, rfind_any};
 use thread_model::{
     Address, Language, Lock, LogFormat, QueryId, Record, Severity, Snapshot, Trust, Writer,
 };
@@ -138,9 +138,9 @@ impl<'a> Parsed<'a> {
         }
     }
 
-    pub(crate) fn record(source: &'a Source, record: &'a Record<'_>) -> Self {
+    pub(crate) fn record(file: &'a str, record: &'a Record<'_>) -> Self {
         Self::Record {
-            file: &source.path,
+            file,
             line: record.line,
             format: record.format(),
             severity: record.severity(),
@@ -148,7 +148,7 @@ impl<'a> Parsed<'a> {
             tid: record.thread_number(),
             thread: if let Some(Writer::Name(name)) = record.writer() { Some(name) } else { None },
             query_id: record.tag().map(QueryId::query),
-            message: record.message(),
+            message: lossy(record.message_bytes()),
             traces: traces(record),
         }
     }
@@ -156,10 +156,11 @@ impl<'a> Parsed<'a> {
 
 fn traces<'a>(record: &'a Record<'_>) -> Vec<Trace<'a>> {
     let body = &record.text[record.prefix.end..];
-    let Some(last_break) = body.rfind_byte(b'\n') else { return Vec::new() };
+    let Some(last_break) = rfind_any(*b"\n", body) else { return Vec::new() };
     // A line that the file's end cut short could give half a name.
     let whole = if record.terminated || body.ends_with(b")") { body } else { &body[..last_break] };
-    let text = whole.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    let valid_start = |_| whole.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    let text = str::from_utf8(whole).unwrap_or_else(valid_start);
     let frames =
         |frames: &[thread_model::Frame<'a>]| frames.iter().map(ParsedFrame::from).collect();
     let java = impala_log::traces::java(text, record.line);

@@ -57,6 +57,27 @@ fn the_answers_of_capture_fit_its_schema() {
 }
 
 #[test]
+fn a_long_log_keeps_its_order_around_a_dump() {
+    let records = |numbers: std::ops::Range<usize>| -> String {
+        numbers.map(|n| format!("I0102 12:09:15.{n:06}  7 a.cc:1] step {n}\n")).collect()
+    };
+    let folder = Folder::empty();
+    folder.write("a.INFO", records(0..20_000) + DEADLOCK + &records(20_000..21_000));
+    let said = |command: &str| -> Vec<String> {
+        let lines = folder.run(command).exits(0).json();
+        let text = |line: &serde_json::Value| {
+            line["message"].as_str().or(line["name"].as_str()).map(str::to_owned)
+        };
+        lines.iter().filter_map(text).collect()
+    };
+    let mut expected: Vec<_> = (0..21_000).map(|n| format!("step {n}")).collect();
+    assert!(said("whystuck log --json a.INFO") == expected);
+    expected.splice(20_000..20_000, ["debit".to_owned(), "credit".to_owned()]);
+    assert!(said("whystuck parse a.INFO") == expected);
+    folder.run("whystuck parse a.INFO | head -n 1").exits(0);
+}
+
+#[test]
 fn a_schema_refuses_another_answer() {
     let folder = Folder::with_incident();
     let mut queries = folder.run("whystuck queries --json incident").json().remove(0);
