@@ -42,7 +42,9 @@ pub fn is_anchor(line: &[u8]) -> bool {
 
 #[inline(never)]
 fn reads_as_anchor(line: &[u8]) -> bool {
-    Kind::of(&lossy(line)).is_anchor()
+    // Each of gdb's threads has such a header, and no walker's has.
+    let is_gdb_header = line.starts_with(b"Thread ") && line.ends_with(b"):");
+    !is_gdb_header && Kind::of(&lossy(line)).is_anchor()
 }
 
 /// Whether this line has the shape of some line of a stack walker's output. A blank line has none.

@@ -62,7 +62,7 @@ impl Input {
         ask: Ask,
         rules: &'rules Rules,
     ) -> anyhow::Result<ManuallyDrop<Case<'rules>>> {
-        let digester = Digester::new(rules);
+        let digester = ManuallyDrop::new(Digester::new(rules));
         let evidence = self.inputs.gather(&ask, |snapshot| digester.digest(snapshot));
         self.finish(&evidence.sources, &evidence.skipped, &evidence.problems)?;
         self.enter_top_folder(&evidence.sources);

@@ -203,7 +203,7 @@ impl Sample {
 
 /// The id in a name such as `exec-finstance (finst:ID)` or `query-state-ID`.
 fn query_in(name: &str) -> Option<QueryId> {
-    if name.len() < "finst:0123456789:0123456789".len() {
+    if name.len() < "finst:0123456789:0123456789".len() || !name.contains(':') {
         return None;
     }
     let rest = words::after(name, "finst:").or_else(|| words::after(name, "query-state-"))?;

@@ -96,7 +96,16 @@ fn cleaned(line: &[u8]) -> Vec<u8> {
 }
 
 #[inline(always)]
-fn content(mut line: &[u8]) -> &[u8] {
+fn content(line: &[u8]) -> &[u8] {
+    match line {
+        // Nothing that wraps a line starts or ends as a frame does.
+        [b'#' | b'\t' | b' ', .., b'!'..=b'_' | b'a'..=b'z'] => line,
+        _ => unwrapped(line),
+    }
+}
+
+#[inline(always)]
+fn unwrapped(mut line: &[u8]) -> &[u8] {
     line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
     while let [rest @ .., b'\r'] | [b'\r', rest @ ..] = line {
         line = rest;
