@@ -1,10 +1,11 @@
 //! Where records start, for readers that split a log or search its bytes.
 
 use crate::{header, output, prefix};
-use memchr::{memchr, memrchr};
-use thread_model::syntax::lines;
+use memchr::memchr;
+use thread_model::syntax::{lines, rfind_any};
 
 /// Whether this line, as [`lines`] gives it, starts a record or a file header.
+#[inline]
 pub fn is_anchor(line: &[u8]) -> bool {
     prefix(line).is_some() || header::starts(line)
 }
@@ -39,7 +40,7 @@ pub fn next_boundary(input: &[u8], offset: usize) -> Option<usize> {
 pub fn previous_boundary(input: &[u8], offset: usize) -> Option<usize> {
     let mut end = offset.min(input.len());
     loop {
-        let start = memrchr(b'\n', &input[..end]).map_or(0, |at| at + 1);
+        let start = rfind_any(*b"\n", &input[..end]).map_or(0, |at| at + 1);
         if lines(&input[start..]).next().is_some_and(|line| is_anchor(&line.bytes)) {
             return Some(start);
         }

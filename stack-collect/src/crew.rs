@@ -25,7 +25,7 @@ impl Crew {
 
     /// Enough jobs in flight to keep every thread busy.
     pub(crate) fn window(&self) -> usize {
-        self.size * 4
+        self.size * 8
     }
 
     /// The results of `work` on all of `jobs`.
