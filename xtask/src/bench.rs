@@ -30,6 +30,9 @@ pub(crate) struct Options {
     /// A real incident, with a gzipped stackwalk in it, for the start-to-exit row.
     #[arg(long, value_name = "DIR")]
     case: Option<PathBuf>,
+    /// Have the kernel cache the large log in pages of 4 KiB, which a program maps more slowly.
+    #[arg(long)]
+    small_pages: bool,
     /// Time this binary, and build none.
     #[arg(long, value_name = "FILE")]
     whystuck: Option<PathBuf>,

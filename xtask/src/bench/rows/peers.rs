@@ -6,6 +6,8 @@ use crate::bench::generate::log::{LogFacts, SOUGHT_SQL, SOUGHT_TID};
 use crate::bench::measure::{Contest, Expect, Goal, Trial};
 use crate::bench::store::Input;
 use anyhow::Context;
+use std::fs::File;
+use std::io::{self, BufReader};
 use walkdir::WalkDir;
 
 /// One question to a log. The last argument is the options that ripgrep needs to read it.
@@ -23,7 +25,7 @@ const QUESTIONS: [(&str, Question, f64); 6] = [
 pub(super) fn rows(bench: &mut Bench<'_>) {
     for (name, question, target) in QUESTIONS {
         bench.row(&format!("peers/log/{name}"), |bench| {
-            let log = bench.store.log(bench.log_bytes())?;
+            let log = cached_log(bench)?;
             let (subject, peer) = question(bench, &log, "");
             Ok(Contest {
                 subject,
@@ -46,6 +48,27 @@ pub(super) fn rows(bench: &mut Bench<'_>) {
         bench.row(&format!("peers/{name}/folded"), |bench| stacks(bench, dialect, true));
     }
     bench.row("peers/start to exit", start_to_exit);
+}
+
+/// The large log, read afresh into the page cache. How it is held there decides ripgrep's speed.
+fn cached_log(bench: &Bench<'_>) -> anyhow::Result<Input<LogFacts>> {
+    let log = bench.store.log(bench.log_bytes())?;
+    let file = File::open(&log.path)?;
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{Advice, fadvise};
+        file.sync_all()?;
+        fadvise(&file, 0, None, Advice::DontNeed)?;
+        // Only reading ahead makes large pages.
+        fadvise(
+            &file,
+            0,
+            None,
+            if bench.options.small_pages { Advice::Random } else { Advice::Normal },
+        )?;
+    }
+    io::copy(&mut BufReader::with_capacity(1 << 20, file), &mut io::sink())?;
+    Ok(log)
 }
 
 fn ripgrep(label: &str, script: &str, log: &Input<LogFacts>) -> Trial {
@@ -107,7 +130,7 @@ fn records_of_query(log: &Input<LogFacts>) -> Expect {
 
 /// A dump makes every thread of the log matter.
 fn beside_a_dump(bench: &Bench<'_>) -> anyhow::Result<Contest> {
-    let log = bench.store.log(bench.log_bytes())?;
+    let log = cached_log(bench)?;
     let dump = bench.store.dumps(Dialect::Jstack, Shape { threads: 400, samples: 1 })?;
     let subject = bench.whystuck(&["diagnose", "--all", &dump.to_string_lossy()], &log.path);
     let rivals = vec![(open_queries(bench, &log, "").1, Goal::Faster(2.0))];
