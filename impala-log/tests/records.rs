@@ -274,3 +274,13 @@ fn file_names() {
     assert_eq!(FileName::parse("be.INFO.log.20240725-022503").unwrap().created, created);
     assert_eq!(FileName::parse("notes.txt"), None);
 }
+
+#[test]
+fn a_thread_of_any_width_has_its_number() {
+    for width in 1..=19 {
+        let thread = &"9081726354908172635"[..width];
+        let line = format!("I0305 10:00:00.999999 {thread} a.cc:1] text");
+        let record = impala_log::record(line.as_bytes(), 1).unwrap();
+        assert_eq!(record.thread_number(), thread.parse().ok());
+    }
+}

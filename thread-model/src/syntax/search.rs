@@ -54,7 +54,7 @@ pub fn rfind_any<const N: usize>(wanted: [u8; N], text: &[u8]) -> Option<usize> 
 /// A bit for each byte of `chunk` that is one of `wanted`, the lowest for the first.
 #[inline(always)]
 fn matches<const N: usize>(wanted: [u8; N], chunk: &[u8; WIDTH]) -> u32 {
-    let (chunk, mut found) = (u8x16::new(*chunk), u8x16::splat(0));
+    let (chunk, mut found) = (u8x16::from(*chunk), u8x16::splat(0));
     for byte in wanted {
         found |= chunk.simd_eq(u8x16::splat(byte));
     }
