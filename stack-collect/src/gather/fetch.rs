@@ -3,7 +3,7 @@
 //! It goes from the end where it can. A [lean](super::lean) read is then done with a query at its
 //! registration, and with a thread at the fourth record.
 
-use super::index::Indexed;
+use super::index::{IdHash, Indexed};
 use super::plan::{Events, Plan};
 use super::sought::{Finds, Sought, Subject};
 use super::survey::Survey;
@@ -11,6 +11,7 @@ use super::writers::Place;
 use crate::blocks::Block;
 use crate::route::record_at;
 use crate::source::{Body, Input, Text, damaged, unpack};
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::io::{self, Read};
 use std::ops::{ControlFlow, Range};
@@ -38,6 +39,8 @@ struct Errand<'a, D> {
     survey: &'a mut Survey<D>,
     sought: &'a Sought,
     plan: &'a Plan<'a>,
+    /// Those that the blocks which are left may matter to.
+    subjects: Cow<'a, [(Subject, IdHash)]>,
     /// The threads' last records in the order of the file, each with its section and thread.
     places: Vec<(Place, u32, u32)>,
     /// The blocks that are yet to be considered, by their place in the index.
@@ -67,7 +70,8 @@ impl<'a, D> Errand<'a, D> {
             }
         }
         places.sort_unstable_by_key(|(place, ..)| place.offset);
-        Self { left: 0..survey.index.len(), survey, sought, plan, places, events: plan.events() }
+        let (left, subjects) = (0..survey.index.len(), Cow::from(&sought.subjects));
+        Self { left, subjects, survey, sought, plan, places, events: plan.events() }
     }
 
     fn is_pending(&self) -> bool {
@@ -101,32 +105,41 @@ impl<'a, D> Errand<'a, D> {
         loop {
             let mut left = self.left.clone();
             let is_stream = matches!(cursor.text, Some(Text::Stream(_)));
-            let indexed =
-                &self.survey.index[if is_stream { left.next() } else { left.next_back() }?];
-            let job = match self.stop(indexed) {
-                Some(stop) => Some((cursor.block(indexed)?, stop)),
-                None => None,
-            };
-            self.left = left;
-            if job.is_some() {
-                return job;
+            let at = if is_stream { left.next() } else { left.next_back() }?;
+            let may_hold_sought = self.may_hold_sought(at, !is_stream);
+            let Indexed { offset, len, ref lines, .. } = self.survey.index[at];
+            let before = |offset| self.places.partition_point(|(place, ..)| place.offset < offset);
+            let places = self.places[before(offset)..before(offset + len as u64)].to_vec();
+            if may_hold_sought || !places.is_empty() {
+                let block = cursor.block(&self.survey.index[at])?;
+                self.left = left;
+                return Some((block, Stop { line: lines.start, may_hold_sought, places }));
             }
+            self.left = left;
         }
     }
 
-    fn stop(&self, block: &Indexed) -> Option<Stop> {
-        let may_hold_sought = self.sought.subjects.iter().any(|&(subject, hash)| {
-            block.mentions.may_hold((subject, hash))
-                && self.survey.since.get(&subject).is_none_or(|since| *since < block.lines.end)
-                && !matches!(subject, Subject::Thread(key) if self.survey.sections.has_later(key, &block.lines))
-        });
-        let before = |offset| self.places.partition_point(|(place, ..)| place.offset < offset);
-        let places = &self.places[before(block.offset)..before(block.offset + block.len as u64)];
-        (may_hold_sought || !places.is_empty()).then(|| Stop {
-            line: block.lines.start,
-            may_hold_sought,
-            places: places.to_vec(),
-        })
+    /// For the block at this place in the index. If it `is_last` of those that are left, a subject
+    /// that starts after it is done with.
+    fn may_hold_sought(&mut self, at: usize, is_last: bool) -> bool {
+        let Survey { index, since, sections, .. } = &*self.survey;
+        let (Indexed { lines, mentions, .. }, mut nth) = (&index[at], 0);
+        while let Some(&(subject, hash)) = self.subjects.get(nth) {
+            if mentions.may_hold((subject, hash)) {
+                let starts_later = since.get(&subject).is_some_and(|since| *since >= lines.end);
+                match subject {
+                    _ if starts_later && is_last => {
+                        self.subjects.to_mut().swap_remove(nth);
+                        continue;
+                    }
+                    _ if starts_later => {}
+                    Subject::Thread(key) if sections.has_later(key, lines) => {}
+                    _ => return true,
+                }
+            }
+            nth += 1;
+        }
+        false
     }
 
     fn take(&mut self, Haul { finds, records }: Haul) {

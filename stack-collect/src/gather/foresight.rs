@@ -65,8 +65,9 @@ impl Foresight {
         if !budget.spend(block.len) {
             if !self.gave_up {
                 let before = self.held.len();
-                queries()
-                    .inspect(|queries| self.release(index, plan.sizes.recent, budget, queries));
+                if let Some(queries) = queries() {
+                    self.release(index, plan.sizes.recent, budget, &queries);
+                }
                 self.gave_up = self.held.len() == before && self.looked_at > 0;
             }
             if !budget.spend(block.len) {

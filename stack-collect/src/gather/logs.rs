@@ -137,10 +137,14 @@ impl Sections {
         self.all.push(Section::new(header.line, header.process));
     }
 
+    /// Whether a start-up line would still belong to the last log, so that each record must be counted.
+    pub(super) fn is_starting(&self) -> bool {
+        self.all.last().is_some_and(|last| !last.started && last.records <= RECORDS_BEFORE_START)
+    }
+
     /// Takes a record that may begin a log.
     pub(super) fn first(&mut self, format: LogFormat, record: Excerpt, started: bool) {
-        let restarts = |last: &Section| last.started || last.records > RECORDS_BEFORE_START;
-        if self.all.last().is_none_or(|last| started && restarts(last)) {
+        if self.all.is_empty() || (started && !self.is_starting()) {
             self.all.push(Section::new(record.line, ProcessFacts::default()));
         }
         let section = self.current();

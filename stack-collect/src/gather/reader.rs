@@ -121,11 +121,12 @@ impl<D> Reader<'_, D> {
     fn block(&mut self, block: Block<'_>, mut scanned: Scanned) -> Result<(), String> {
         let confirmed = self.router.confirm(scanned.router, scanned.has_log);
         let ledger = &self.survey.ledger;
-        let too_quick = (scanned.skimmed.is_some() && ledger.untagged)
+        let too_quick = (scanned.skimmed.is_some()
+            && (ledger.untagged || self.survey.sections.is_starting()))
             || (scanned.glanced && ledger.needs_every_record());
         match confirmed.filter(|_| !too_quick) {
             Some(router) => self.router = router,
-            // The worker took it that no dump was open, and that steps name their query.
+            // The worker took it that no dump was open, and that no record mattered but for itself.
             None => {
                 scanned = block.with_bytes(|bytes| scan(bytes, self.router, self.plan))?;
                 self.router = scanned.router;
@@ -218,19 +219,19 @@ impl<D> Reader<'_, D> {
 
     /// Has the sieve watch for the queries that match so far, and for their threads.
     fn adjust_sieve(&mut self, block: &Block<'_>, indexed: &Indexed) {
-        let Some(sieve) = &self.sieve.take().or_else(|| {
-            block.with_bytes(|bytes| Sieve::new(&self.plan.target, bytes)).ok()?.map(Arc::new)
-        }) else {
-            return;
-        };
-        self.sieve = Some(Arc::clone(sieve));
+        if self.sieve.is_none() {
+            let sieve = block.with_bytes(|bytes| Sieve::new(&self.plan.target, bytes));
+            self.sieve = sieve.ok().flatten().map(Arc::new);
+        }
         let wanted = (self.looks_left > 0).then(|| self.survey.ledger.wanted_so_far(self.plan));
         if let Some(wanted) = wanted.flatten()
             && self.foresight.look(block, indexed, &wanted)
         {
             self.looks_left -= 1;
-            let adjusted = sieve.watching(self.foresight.subjects(&wanted));
-            self.sieve = adjusted.map(Arc::new).or(self.sieve.take());
+            let subjects = self.foresight.subjects(&wanted);
+            if let Some(adjusted) = self.sieve.as_ref().and_then(|it| it.watching(subjects)) {
+                self.sieve = Some(Arc::new(adjusted));
+            }
         }
     }
 }
