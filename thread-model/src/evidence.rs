@@ -97,7 +97,8 @@ pub struct Log {
     pub events: Vec<DaemonEvent>,
 }
 
-/// One thread's part in a [`Log`].
+/// One thread's part in a [`Log`]. In a large log of which only some threads are kept, that part is
+/// just its `recent` records.
 #[derive(Debug, Clone, PartialEq)]
 pub struct LogThread {
     /// How the log names it.
