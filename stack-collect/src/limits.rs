@@ -22,8 +22,8 @@ pub const UNKNOWN_BYTES: usize = 64 << 20;
 /// The most lines in such a stretch. It bounds the time that is spent on very short ones.
 pub const UNKNOWN_LINES: u64 = 10_000_000;
 
-/// The most writers in [`Log::threads`](thread_model::evidence::Log::threads), besides those that a
-/// dump shows. A log inside an archive gets no such extras.
+/// The most writers in [`Log::threads`](thread_model::evidence::Log::threads), besides those that
+/// are asked for and, unless the log is in an archive, those that a dump shows.
 pub const WRITERS: usize = 50_000;
 
 /// A limit as messages give it.

@@ -11,6 +11,7 @@ use super::writers::Place;
 use crate::blocks::Block;
 use crate::route::record_at;
 use crate::source::{Body, Input, Text, damaged, unpack};
+use crate::sweep::Needles;
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::io::{self, Read};
@@ -51,7 +52,7 @@ struct Errand<'a, D> {
 /// What is needed of one block.
 struct Stop {
     line: LineNumber,
-    may_hold_sought: bool,
+    present: Vec<Subject>,
     places: Vec<(Place, u32, u32)>,
 }
 
@@ -106,25 +107,28 @@ impl<'a, D> Errand<'a, D> {
             let mut left = self.left.clone();
             let is_stream = matches!(cursor.text, Some(Text::Stream(_)));
             let at = if is_stream { left.next() } else { left.next_back() }?;
-            let may_hold_sought = self.may_hold_sought(at, !is_stream);
+            let present = self.present(at, !is_stream);
             let Indexed { offset, len, ref lines, .. } = self.survey.index[at];
             let before = |offset| self.places.partition_point(|(place, ..)| place.offset < offset);
             let places = self.places[before(offset)..before(offset + len as u64)].to_vec();
-            if may_hold_sought || !places.is_empty() {
+            if !present.is_empty() || !places.is_empty() {
                 let block = cursor.block(&self.survey.index[at])?;
                 self.left = left;
-                return Some((block, Stop { line: lines.start, may_hold_sought, places }));
+                return Some((block, Stop { line: lines.start, present, places }));
             }
             self.left = left;
         }
     }
 
-    /// For the block at this place in the index. If it `is_last` of those that are left, a subject
-    /// that starts after it is done with.
-    fn may_hold_sought(&mut self, at: usize, is_last: bool) -> bool {
+    /// The subjects that may be in the block at this place in the index. If it `is_last` of those
+    /// that are left, a subject that starts after it is done with.
+    fn present(&mut self, at: usize, is_last: bool) -> Vec<Subject> {
+        let mut present = Vec::new();
         let Survey { index, since, sections, .. } = &*self.survey;
         let (Indexed { lines, mentions, .. }, mut nth) = (&index[at], 0);
-        while let Some(&(subject, hash)) = self.subjects.get(nth) {
+        while let Some(&(subject, hash)) = self.subjects.get(nth)
+            && present.len() <= Needles::MAX
+        {
             if mentions.may_hold((subject, hash)) {
                 let starts_later = since.get(&subject).is_some_and(|since| *since >= lines.end);
                 match subject {
@@ -134,12 +138,12 @@ impl<'a, D> Errand<'a, D> {
                     }
                     _ if starts_later => {}
                     Subject::Thread(key) if sections.has_later(key, lines) => {}
-                    _ => return true,
+                    _ => present.push(subject),
                 }
             }
             nth += 1;
         }
-        false
+        present
     }
 
     fn take(&mut self, Haul { finds, records }: Haul) {
@@ -172,7 +176,11 @@ impl<'a, D> Errand<'a, D> {
             let since = self.survey.since.get(&Subject::Query(event.id.query()));
             since.is_none_or(|since| *since <= event.record.line)
         });
-        self.survey.fetched.extend(self.events.into_vec());
+        // A pass for threads finds no events, and leaves those of the pass before.
+        if self.survey.fetched.is_empty() {
+            self.survey.fetched = self.events.into_vec();
+            self.survey.fetched.sort_by_cached_key(|event| event.record.line);
+        }
     }
 }
 
@@ -185,8 +193,8 @@ impl Stop {
             let record = record_at(text, place.line);
             haul.records.extend(record.map(|record| (section, thread, record.excerpt())));
         }
-        if self.may_hold_sought {
-            haul.finds = sought.find_in(bytes, self.line);
+        if !self.present.is_empty() {
+            haul.finds = sought.find_in(bytes, self.line, &self.present);
         }
         haul
     }

@@ -42,7 +42,8 @@ impl Foresight {
         if present.is_empty() {
             return false;
         }
-        let finds = block.with_bytes(|bytes| Sought::new(present).find_in(bytes, 0));
+        let finds =
+            block.with_bytes(|bytes| Sought::new(present.clone()).find_in(bytes, 0, &present));
         for event in finds.unwrap_or_default().events {
             let pair = lean::holder(&event).map(|key| (event.id.query(), key));
             let is_new =

@@ -38,8 +38,8 @@ use sought::{Sought, Subject};
 use std::ops::ControlFlow;
 use std::sync::{Mutex, PoisonError};
 use survey::Survey;
-use thread_model::Snapshot;
 use thread_model::evidence::{Evidence, Found};
+use thread_model::{Snapshot, Writer};
 use writers::WriterKey;
 
 /// What [`Inputs::gather`] should find out. Asking for less is faster.
@@ -69,7 +69,7 @@ pub enum Queries {
     /// DDL thread and end them.
     All,
     /// Every event of the query with this id or instance id, or of the queries whose SQL holds this
-    /// text; if there are none, whose SQL holds it in another case. Of a step that repeats, the
+    /// text, with any white space for any other; if there are none, whose SQL holds it in another case. Of a step that repeats, the
     /// first and the latest 10,000 are kept.
     Matching(String),
 }
@@ -90,13 +90,26 @@ impl Inputs {
     /// - Nothing of a query is sought before its registration.
     /// - For [`Queries::Matching`] they are searched and not parsed: `records` is 0, `events` has
     ///   only starts, crashes, signals and deadlock reports, and a dump between their records is
-    ///   noticed if it is HotSpot's, Impala's or gdb's. If one is, they are read again in full.
+    ///   noticed if it has a banner or a thread's id. If one is, they are read again in full.
     pub fn gather<D: Send>(
         &self,
         ask: &Ask,
         digest: impl Fn(Snapshot<'_>) -> D + Sync,
     ) -> Evidence<D> {
-        self.gather_by(Plan::new(ask, &self.options, Sizes::USUAL), digest)
+        self.gather_with_threads(ask, &[], digest)
+    }
+
+    /// As [`Inputs::gather`]. With [`Ask::log_threads`], a log has these `threads` even if they are
+    /// not among its latest [`WRITERS`](crate::limits::WRITERS).
+    pub fn gather_with_threads<D: Send>(
+        &self,
+        ask: &Ask,
+        threads: &[Writer],
+        digest: impl Fn(Snapshot<'_>) -> D + Sync,
+    ) -> Evidence<D> {
+        let mut plan = Plan::new(ask, &self.options, Sizes::USUAL);
+        plan.kept.extend(threads.iter().filter_map(WriterKey::of_writer));
+        self.gather_by(plan, digest)
     }
 
     fn gather_by<D: Send>(
@@ -141,7 +154,7 @@ impl Inputs {
             digest(dump)
         };
         survey_each(&mut others, plan, meter.as_ref(), &noting);
-        plan.dumped = dumped.into_inner().unwrap_or_else(PoisonError::into_inner);
+        plan.kept.extend(dumped.into_inner().unwrap_or_else(PoisonError::into_inner));
         let others = || others.iter().flat_map(|(_, members)| members.iter());
         let logs = others().filter(|survey| survey.has_log());
         let logs = logs.map(|survey| survey.name.clone());

@@ -42,8 +42,8 @@ pub(super) struct Plan<'a> {
     pub(super) target: Target<'a>,
     /// Whether the sources in hand are read [lean](super::lean).
     pub(super) lean: bool,
-    /// The threads of the dumps that have been read. A hung one may be silent for most of a log.
-    pub(super) dumped: HashSet<WriterKey>,
+    /// The threads that were asked for or are in a dump. A hung one may be silent for most of a log.
+    pub(super) kept: HashSet<WriterKey>,
     pub(super) sizes: Sizes,
     pub(super) filters: Budget,
     pub(super) cache: Budget,
@@ -81,7 +81,7 @@ impl<'a> Plan<'a> {
             crew: Crew::new(options.threads),
             target,
             lean: false,
-            dumped: HashSet::default(),
+            kept: HashSet::default(),
             sizes,
             filters,
             cache,

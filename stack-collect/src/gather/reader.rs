@@ -60,7 +60,7 @@ pub(super) fn read<D: Send>(
     if let Some(wanted) = survey.ledger.wanted_so_far(plan) {
         foresight.release(&mut survey.index, 0, &plan.cache, &wanted);
     }
-    survey.sections.close(&plan.dumped);
+    survey.sections.close(&plan.kept);
     if blocks.offset() > plan.sizes.full && plan.skims() {
         survey.sections.skimmed();
     }
@@ -141,7 +141,7 @@ impl<D> Reader<'_, D> {
                     (writer, place) =
                         (key, Place { offset: block.offset + offset, line: self.line + line });
                     let followed = writer.filter(|_| trails_threads);
-                    self.survey.sections.current().record(followed, place, &self.plan.dumped);
+                    self.survey.sections.current().record(followed, place, &self.plan.kept);
                 }
                 Mark::Passed(records) => self.survey.sections.current().pass(records),
                 Mark::Query(id, role) => self.survey.ledger.enter(id, role, writer, self.plan),

@@ -41,9 +41,6 @@ impl Subject {
 pub(super) struct Sought {
     pub(super) subjects: Vec<(Subject, IdHash)>,
     set: HashSet<Subject>,
-    has_threads: bool,
-    /// Set if they are few enough for a search to be faster than parsing.
-    needles: Option<Needles>,
 }
 
 /// What was found of them.
@@ -57,16 +54,17 @@ impl Sought {
     pub(super) fn new(subjects: impl IntoIterator<Item = Subject>) -> Self {
         let set: HashSet<_> = subjects.into_iter().collect();
         let subjects: Vec<_> = set.iter().map(|it| it.hashed()).collect();
-        let needles = Needles::several(subjects.iter().map(|(it, _)| it.needle()));
-        let has_threads = set.iter().any(|it| matches!(it, Subject::Thread(_)));
-        Self { subjects, set, has_threads, needles }
+        Self { subjects, set }
     }
 
-    pub(super) fn find_in(&self, block: &[u8], line: LineNumber) -> Finds {
+    /// `present` are those that `block` may hold. Past [`Needles::MAX`], the list may end early.
+    pub(super) fn find_in(&self, block: &[u8], line: LineNumber, present: &[Subject]) -> Finds {
         let mut finds = Finds::default();
-        match self.needles.as_ref().filter(|_| !self.has_threads || has_decimal_tids(block)) {
+        let has_threads = present.iter().any(|it| matches!(it, Subject::Thread(_)));
+        let needles = Needles::several(present.iter().map(|it| it.needle()));
+        match needles.filter(|_| !has_threads || has_decimal_tids(block)) {
             Some(needles) => {
-                let counts = |hit: Hit| self.subjects[hit.needle].0.may_be(hit);
+                let counts = |needle: usize, hit| present[needle].may_be(hit);
                 needles.records(block, line, counts, |record| self.take(&record, &mut finds));
             }
             None => {

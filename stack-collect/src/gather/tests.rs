@@ -28,7 +28,8 @@ const LIFE: [&str; 11] = [
 
 /// Records that start as those above do, or as each other, and mean something else. `~` is the id
 /// without its leading zeros.
-const ODD: [&str; 19] = [
+const ODD: [&str; 20] = [
+    "Frontend.java:23] @] Analyzing query: SELECT * FROM ord\x1b[mers_of @ db: default",
     "coordinator.cc:73] ExecState: query id=@ finstance=N/A on host=a:1 (EXECUTING -> ERROR) status=No",
     "coordinator.cc:11] Backend completed: host=node3:27000 remaining=1 query_id=~",
     "coordinator.cc:11] Backend completed: host=node3:27000 remaining=1 query_id=\x1b[1m@\x1b[m",
@@ -77,8 +78,8 @@ fn log(rare: u32) -> impl Strategy<Value = String> {
     let moves = prop_oneof![
         400 => Just(Move::Step),
         8 => Just(Move::Hang),
-        40 => select(&ODD[..14]).prop_map(Move::Say),
-        4 => select(&ODD[14..]).prop_map(Move::Say),
+        40 => select(&ODD[..15]).prop_map(Move::Say),
+        4 => select(&ODD[15..]).prop_map(Move::Say),
         1 => select(&RARE[..]).prop_map(move |text| if rare > 0 { Move::Say(text) } else { Move::Step }),
         1 => (14_900..15_000_usize).prop_map(Move::Fill),
         1 => Just(Move::TurnDay),
@@ -118,7 +119,12 @@ fn log(rare: u32) -> impl Strategy<Value = String> {
 
 fn queries() -> impl Strategy<Value = Queries> {
     let text = (0..12_u64).prop_flat_map(|number| {
-        select(vec![id(number).to_string(), format!("ORDERS_of {}", id(number)), "select *".into()])
+        select(vec![
+            id(number).to_string(),
+            format!("ORDERS_of {}", id(number)),
+            "select *".into(),
+            "* FROM orders_of".into(),
+        ])
     });
     prop_oneof![2 => Just(Queries::Open), 1 => Just(Queries::All), 3 => text.prop_map(Queries::Matching)]
 }

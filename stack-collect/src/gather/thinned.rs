@@ -1,7 +1,7 @@
 //! A list that keeps, of each kind of item, only the first and the latest few.
 
 use foldhash::HashMap;
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 use thread_model::LineNumber;
 
 pub(super) struct Thinned<T, K> {
@@ -40,11 +40,21 @@ impl<T, K: Hash + Eq> Thinned<T, K> {
         self.items
     }
 
+    /// Counts kinds in a small table, where they may add up. Of a million items, each may be of its own kind.
+    fn may_repeat_often(&self) -> bool {
+        let (mut counts, hasher) = (vec![0; 4096], foldhash::fast::FixedState::default());
+        self.items.iter().any(|item| {
+            let count = &mut counts[hasher.hash_one((self.kind)(item)) as usize % 4096];
+            *count += 1;
+            *count > self.latest
+        })
+    }
+
     pub(super) fn thin(&mut self) {
-        if self.items.len() <= self.latest {
+        if self.items.len() <= self.latest || !self.may_repeat_often() {
             return;
         }
-        self.items.sort_by_key(self.line);
+        self.items.sort_by_cached_key(self.line);
         let mut counts: HashMap<K, (usize, usize)> = HashMap::default();
         for item in &self.items {
             counts.entry((self.kind)(item)).or_default().0 += 1;

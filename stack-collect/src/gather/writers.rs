@@ -100,7 +100,7 @@ pub(super) struct Writers {
 
 impl Writers {
     #[inline]
-    pub(super) fn add(&mut self, writer: WriterKey, place: Place, dumped: &HashSet<WriterKey>) {
+    pub(super) fn add(&mut self, writer: WriterKey, place: Place, kept: &HashSet<WriterKey>) {
         let at = *self.index.entry(writer).or_insert_with(|| {
             self.trails.push((writer, Trail { first_line: place.line, ..Trail::default() }));
             self.trails.len() as u32 - 1
@@ -108,27 +108,26 @@ impl Writers {
         let (_, trail) = &mut self.trails[at as usize];
         trail.ring[trail.records as usize % RECENT] = place;
         trail.records += 1;
-        if self.trails.len() >= 2 * WRITERS + dumped.len() {
-            self.keep_latest(dumped);
+        if self.trails.len() >= 2 * WRITERS + kept.len() {
+            self.keep_latest(kept);
         }
     }
 
-    /// The latest writers and those that are `dumped`, in the order in which they first wrote.
+    /// The latest writers and those that must be `kept`, in the order in which they first wrote.
     pub(super) fn into_trails(
         mut self,
-        dumped: &HashSet<WriterKey>,
+        kept: &HashSet<WriterKey>,
     ) -> impl Iterator<Item = Trail> + use<> {
-        self.keep_latest(dumped);
+        self.keep_latest(kept);
         self.trails.into_iter().map(|(_, trail)| trail)
     }
 
     #[cold]
-    fn keep_latest(&mut self, dumped: &HashSet<WriterKey>) {
+    fn keep_latest(&mut self, kept: &HashSet<WriterKey>) {
         let Some(excess @ 1..) = self.trails.len().checked_sub(WRITERS) else { return };
         let mut lines: Vec<_> = self.trails.iter().map(|(_, trail)| trail.last_line()).collect();
         let oldest = *lines.select_nth_unstable(excess).1;
-        self.trails
-            .retain(|(writer, trail)| trail.last_line() >= oldest || dumped.contains(writer));
+        self.trails.retain(|(writer, trail)| trail.last_line() >= oldest || kept.contains(writer));
         self.index.clear();
         self.index.extend(self.trails.iter().map(|(writer, _)| *writer).zip(0..));
     }

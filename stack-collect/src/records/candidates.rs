@@ -4,7 +4,7 @@ use super::Filter;
 use super::filter::number;
 use crate::route::{record_at, stays_in_record};
 use crate::sweep::{Hit, KEY_BYTES, LineStarts, Needles};
-use bstr::ByteSlice;
+
 use fearless_simd::{Level, dispatch};
 use thread_model::syntax::lines;
 use thread_model::{LineNumber, LogFormat, Prefix, Record, Severity, ThreadField, Writer};
@@ -39,16 +39,14 @@ impl Candidates {
         first: &Prefix,
         visit: impl FnMut(Record<'block>),
     ) -> Option<LineNumber> {
-        // What grep has coloured has codes in every line, and they may split a word.
-        (!block.lines().next()?.contains(&b'\x1b')).then_some(())?;
         let is_hex = first.thread_kind == ThreadField::Hex;
         let Some(needles) = (if is_hex { &self.hex } else { &self.usual }) else {
             return (self.only_grave && first.format == LogFormat::Glog)
                 .then(|| grave(block, visit))?;
         };
         let mut has_header = false;
-        let counts = |hit: Hit| {
-            let is_header = hit.needle + 1 == needles.count();
+        let counts = |needle, hit: Hit| {
+            let is_header = needle + 1 == needles.count();
             has_header |= is_header;
             !is_header && (hit.alone || is_hex || !self.is_number)
         };

@@ -1,6 +1,6 @@
 //! Finds texts in a block and counts its lines, and so finds records without parsing the others.
 
-use super::screen::{Bytes, Nibbles, Screen, Window};
+use super::screen::{Bytes, COLOUR_CODE, Nibbles, Screen, Window};
 use super::{LANES, load, padded};
 use crate::route::{count_lines, record_in};
 use fearless_simd::{Level, dispatch, prelude::*};
@@ -9,6 +9,7 @@ use thread_model::{LineNumber, Record};
 
 /// Texts to search for at once.  None is empty.
 pub(crate) struct Needles {
+    /// The last is the start of a colour code.
     texts: Vec<Box<[u8]>>,
     screen: AnyScreen,
 }
@@ -21,8 +22,8 @@ enum AnyScreen {
 /// A place where a needle is.
 #[derive(Clone, Copy)]
 pub(crate) struct Hit {
-    /// The needle's position among those given.
-    pub(crate) needle: usize,
+    /// The needle's position among those given; `None` for a colour code, which may split one.
+    pub(crate) needle: Option<usize>,
     pub(crate) offset: usize,
     /// Whether it is no part of a longer number or word, but for zeros before it.
     pub(crate) alone: bool,
@@ -36,20 +37,36 @@ impl Needles {
     /// may be missed before bytes that are not ASCII. `None` if they are too many.
     pub(crate) fn several(texts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Option<Self> {
         let texts = texts.into_iter().take(Self::MAX + 1);
-        let texts: Vec<Box<[u8]>> = texts.map(|text| text.as_ref().into()).collect();
-        let screen = AnyScreen::Nibbles(Nibbles::new(&texts));
-        (texts.len() <= Self::MAX).then_some(Self { texts, screen })
+        let texts: Vec<Box<[u8]>> =
+            texts.map(|text| text.as_ref().into()).chain([COLOUR_CODE.into()]).collect();
+        let screen = AnyScreen::Nibbles(Nibbles::new(&texts, 0));
+        (texts.len() <= Self::MAX + 1).then_some(Self { texts, screen })
+    }
+
+    /// Makes a search for [several](Self::several) quick on text like `sample`. Needles that share a
+    /// group may by chance let through a phrase that is in every record.
+    pub(crate) fn tuned_to(self, sample: &[u8]) -> Self {
+        let stops = |screen: &Nibbles| {
+            let (mut rest, mut stops) = (sample, 0);
+            while rest.len() >= size_of::<Window>() {
+                rest = &rest[next_suspects(Level::new(), screen, rest).bytes..];
+                stops += 1;
+            }
+            stops
+        };
+        let best = (0..16).map(|seed| Nibbles::new(&self.texts, seed)).min_by_key(stops);
+        Self { screen: best.map_or(self.screen, AnyScreen::Nibbles), ..self }
     }
 
     /// Finds `usual`, and `rare` too, faster than [`Self::several`] but in the case given. `rare`
     /// has at least six bytes.
     pub(crate) fn two(usual: &[u8], rare: &[u8]) -> Self {
         let screen = AnyScreen::Bytes(Bytes::new(usual, rare));
-        Self { texts: vec![usual.into(), rare.into()], screen }
+        Self { texts: vec![usual.into(), rare.into(), COLOUR_CODE.into()], screen }
     }
 
     pub(crate) fn count(&self) -> usize {
-        self.texts.len()
+        self.texts.len() - 1
     }
 
     /// Shows `visit` each hit, and returns the number of line feeds in `block`. With a hit come an
@@ -92,7 +109,7 @@ impl Needles {
             let key = at - LANES + lanes.trailing_zeros() as usize;
             lanes &= lanes - 1;
             let admits = screen.admits(block.get(key..).unwrap_or_default());
-            for (needle, text) in self.texts.iter().enumerate().filter(|(nth, _)| admits(*nth)) {
+            for (nth, text) in self.texts.iter().enumerate().filter(|(nth, _)| admits(*nth)) {
                 if let Some(offset) = key.checked_sub(T::key_offset(text))
                     && let Some(found) = block.get(offset..offset + text.len())
                     && found.eq_ignore_ascii_case(text)
@@ -101,7 +118,11 @@ impl Needles {
                     let mut neighbours =
                         before.filter(|byte| **byte != b'0').into_iter().chain(after);
                     let alone = !neighbours.any(u8::is_ascii_alphanumeric);
-                    visit(Hit { needle, offset, alone }, at, lines);
+                    visit(
+                        Hit { needle: (nth < self.count()).then_some(nth), offset, alone },
+                        at,
+                        lines,
+                    );
                 }
             }
         }
@@ -112,18 +133,18 @@ impl Needles {
         self.sweep(block, &mut |hit, _, _| visit(hit))
     }
 
-    /// Shows `visit` the records of `block` that hold a hit which `counts`, as [`record_in`] reads
+    /// Shows `visit` the records of `block` that hold a colour code or a hit which `counts`, as [`record_in`] reads
     /// them. Returns the number of the line after the block, whose first is `line`.
     pub(crate) fn records<'block>(
         &self,
         block: &'block [u8],
         line: LineNumber,
-        mut counts: impl FnMut(Hit) -> bool,
+        mut counts: impl FnMut(usize, Hit) -> bool,
         mut visit: impl FnMut(Record<'block>),
     ) -> LineNumber {
         let mut done = 0;
         line + self.sweep(block, &mut |hit, near, lines| {
-            if counts(hit) && hit.offset >= done {
+            if hit.needle.is_none_or(|needle| counts(needle, hit)) && hit.offset >= done {
                 let start =
                     done + previous_boundary(&block[done..], hit.offset - done).unwrap_or(0);
                 done = next_boundary(block, hit.offset + 1).unwrap_or(block.len());
@@ -191,7 +212,7 @@ mod tests {
             };
             let hits = |needles: Needles| {
                 let mut hits = Vec::new();
-                let lines = needles.find(text, |hit| hits.push((hit.needle, hit.offset)));
+                let lines = needles.find(text, |hit| hits.push((hit.needle.unwrap(), hit.offset)));
                 assert_eq!(lines, count_lines(text));
                 hits.sort_unstable();
                 hits

@@ -2,6 +2,7 @@
 
 use super::{LANES, load};
 use fearless_simd::{mask8x64, prelude::*, u8x16, u8x64};
+use std::hash::BuildHasher;
 
 /// A step's bytes, and those after them that a test may look at.
 pub(super) type Window = [u8; LANES + REACH];
@@ -9,6 +10,9 @@ const REACH: usize = 16;
 
 /// How many of a needle's last bytes a search for several goes by.
 pub(crate) const KEY_BYTES: usize = 5;
+
+/// How a colour code starts. One may split any text, so every search reports them.
+pub(super) const COLOUR_CODE: &[u8] = b"\x1b[";
 
 pub(super) trait Screen {
     /// The lanes at which the [key](Self::key_offset) of a needle may start.
@@ -21,8 +25,8 @@ pub(super) trait Screen {
     fn admits(&self, text: &[u8]) -> impl Fn(usize) -> bool;
 }
 
-/// Compares four bytes of one needle, and two at the same offsets in another that is rare. It takes
-/// two thirds of the time of [`Nibbles`].
+/// Compares up to four bytes of one needle, and two at the same offsets in another that is rare, and lets
+/// each [`COLOUR_CODE`] through. It takes two thirds of the time of [`Nibbles`].
 pub(super) struct Bytes {
     /// The first is 0.
     offsets: [usize; 4],
@@ -44,9 +48,13 @@ impl Screen for Bytes {
     fn test<S: Simd>(&self, simd: S, window: &Window) -> mask8x64<S> {
         let Self { offsets: [_, b, c, d], usual, rare } = *self;
         let (a, b) = (load(simd, window, 0), load(simd, window, b % REACH));
-        let (c, d) = (load(simd, window, c % REACH), load(simd, window, d % REACH));
-        (a.simd_eq(usual[0]) & b.simd_eq(usual[1]) & c.simd_eq(usual[2]) & d.simd_eq(usual[3]))
-            | (a.simd_eq(rare[0]) & b.simd_eq(rare[1]))
+        let mut lanes = a.simd_eq(usual[0]) & b.simd_eq(usual[1]);
+        lanes &= load(simd, window, d % REACH).simd_eq(usual[3]);
+        // Three bytes that are far apart tell enough. The compiler takes this test out of the loop.
+        if d < 12 {
+            lanes &= load(simd, window, c % REACH).simd_eq(usual[2]);
+        }
+        lanes | (a.simd_eq(rare[0]) & b.simd_eq(rare[1])) | a.simd_eq(COLOUR_CODE[0])
     }
 
     fn key_offset(needle: &[u8]) -> usize {
@@ -66,15 +74,23 @@ impl Screen for Bytes {
 pub(super) struct Nibbles {
     low: [[u8; 16]; KEY_BYTES],
     high: [u8; 16],
+    /// The group of each needle, as its bit.
+    bits: Vec<u8>,
 }
 
 impl Nibbles {
-    /// A needle shorter than a key would let anything through for the rest of its group, so it
-    /// should come first: the first needle has a group to itself.
-    pub(super) fn new(needles: &[Box<[u8]>]) -> Self {
-        let mut tables = Self::default();
-        for (number, needle) in needles.iter().enumerate() {
-            let (key, bit) = (&needle[Self::key_offset(needle)..], Self::bit(number));
+    /// Each `seed` deals the needles into other groups.
+    pub(super) fn new(needles: &[Box<[u8]>], seed: u64) -> Self {
+        let mut tables = Self { bits: vec![0; needles.len()], ..Self::default() };
+        let mut order: Vec<_> = needles.iter().enumerate().collect();
+        let hasher = foldhash::quality::FixedState::with_seed(seed);
+        order.sort_by_key(|(number, _)| hasher.hash_one(number));
+        // A very short needle would let anything through for the rest of its group.
+        let mut groups = (1..8).cycle();
+        for (number, needle) in order {
+            let bit = 1 << if needle.len() <= 2 { 0 } else { groups.next().unwrap_or(1) };
+            tables.bits[number] = bit;
+            let key = &needle[Self::key_offset(needle)..];
             for first in [key[0].to_ascii_lowercase(), key[0].to_ascii_uppercase()] {
                 tables.high[usize::from(first >> 4)] |= bit;
             }
@@ -86,10 +102,6 @@ impl Nibbles {
             }
         }
         tables
-    }
-
-    fn bit(number: usize) -> u8 {
-        number.checked_sub(1).map_or(1, |number| 2 << (number % 7))
     }
 }
 
@@ -114,7 +126,7 @@ impl Screen for Nibbles {
         let tables = self.low.iter().zip(text);
         let groups =
             tables.fold(!0, |groups, (table, byte)| groups & table[usize::from(byte & 15)]);
-        move |number| groups & Self::bit(number) != 0
+        move |number| groups & self.bits[number] != 0
     }
 }
 

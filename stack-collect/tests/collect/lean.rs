@@ -54,6 +54,21 @@ fn only_the_threads_of_note_are_kept() {
 }
 
 #[test]
+fn a_search_notices_each_kind_of_dump() {
+    let eu_stack = "TID 70:\n#0  0x00007f0000000001 recv\n";
+    let lldb = "* thread #1, tid = 70, name = 'a'\n  * frame #0: 0x00007f00 libc.so.6`recv + 10\n";
+    for dump in [GDB, STACKWALK, eu_stack, lldb] {
+        let ask =
+            Ask { queries: Queries::Matching("needle".into()), log_threads: false, dumps: true };
+        assert_eq!(
+            inputs(&[("f", large_log(dump))]).gather(&ask, outline).dumps.len(),
+            1,
+            "{dump}"
+        );
+    }
+}
+
+#[test]
 fn a_dump_or_a_nameless_log_needs_all_threads() {
     let (plain, with_dump) = (large_log(""), large_log(JSTACK));
     let other_log = record(1, 8, "a warning");

@@ -51,12 +51,14 @@ fn layers_are_limited() {
 }
 
 #[test]
-fn only_the_latest_writers_and_those_in_a_dump_are_kept() {
+fn only_the_latest_writers_and_those_of_interest_are_kept() {
     let total = 2 * limits::WRITERS as u64 + 10;
     let text = log((1..=total).map(|tid| (tid, "a remark".into())));
     let dump = "\"hung\" #1 tid=0x1 nid=0x7 runnable\n\tat a.B.c(B.java:1)\n".to_owned();
-    let evidence = gather(&inputs(&[("f", text), ("g", dump)]), Queries::None);
+    let ask = stack_collect::Ask { log_threads: true, dumps: true, ..Default::default() };
+    let asked = stack_collect::model::Writer::Tid(stack_collect::model::Tid(9));
+    let evidence = inputs(&[("f", text), ("g", dump)]).gather_with_threads(&ask, &[asked], outline);
     let threads = &evidence.logs[0].item.threads;
-    assert_eq!((threads[0].first_line, threads[1].first_line), (7, total - 49_999));
-    assert_eq!(threads.len(), 1 + limits::WRITERS);
+    assert_eq!([0, 1, 2].map(|nth| threads[nth].first_line), [7, 9, total - 49_999]);
+    assert_eq!(threads.len(), 2 + limits::WRITERS);
 }

@@ -145,3 +145,15 @@ fn a_stream_too_large_to_keep_is_read_again() {
     assert_eq!(lines, [1, 1002]);
     assert_eq!(evidence.logs[0].item.threads[1].recent[3].line, 1001);
 }
+
+#[test]
+fn any_white_space_in_sql_stands_for_any_other() {
+    let logs = [by_one_thread([
+        analyzing(id(1), "select a,\n\t b from t"),
+        analyzing(id(2), "select a, b from tt"),
+    ])];
+    let matching = |text: &str| events(&logs, Queries::Matching(text.into()));
+    assert_eq!(matching("a, b from t"), ["0:1 q1", "0:3 q2"]);
+    assert_eq!(matching("a,\nb  from tt…"), ["0:3 q2"]);
+    assert_eq!(matching("a,b"), [""; 0]);
+}

@@ -70,11 +70,9 @@ impl Desk {
         })?;
         let may_be_sought = match &plan.target {
             Target::Id(id) => ids.may_hold(IdHash::of(*id)),
-            Target::Sql(sql) => sorted.needing(Chore::Search, forms).any(|(_, offset)| {
-                sql.may_be_in(
-                    &block[offset..next_boundary(block, offset + 1).unwrap_or(block.len())],
-                )
-            }),
+            Target::Sql(sql) => sorted
+                .needing(Chore::Search, forms)
+                .any(|(_, offset)| sql.may_be_at(block, offset).0),
             _ => false,
         };
         (!may_be_sought).then_some(())?;
