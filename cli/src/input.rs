@@ -11,6 +11,7 @@ use std::io::IsTerminal;
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
+use thread_model::Writer;
 use thread_model::evidence::{Found, Skipped, Source};
 use thread_model::{Problem, ProblemKind};
 
@@ -62,8 +63,19 @@ impl Input {
         ask: Ask,
         rules: &'rules Rules,
     ) -> anyhow::Result<ManuallyDrop<Case<'rules>>> {
+        self.case_with_threads(ask, &[], rules)
+    }
+
+    /// As [`Self::case`], with `threads` however long ago they last logged.
+    pub(crate) fn case_with_threads<'rules>(
+        &self,
+        ask: Ask,
+        threads: &[Writer],
+        rules: &'rules Rules,
+    ) -> anyhow::Result<ManuallyDrop<Case<'rules>>> {
         let digester = ManuallyDrop::new(Digester::new(rules));
-        let evidence = self.inputs.gather(&ask, |snapshot| digester.digest(snapshot));
+        let evidence =
+            self.inputs.gather_with_threads(&ask, threads, |snapshot| digester.digest(snapshot));
         self.finish(&evidence.sources, &evidence.skipped, &evidence.problems)?;
         self.enter_top_folder(&evidence.sources);
         Ok(ManuallyDrop::new(Case::new(evidence, rules)))

@@ -6,16 +6,19 @@ use crate::args::{Common, Stacks};
 use crate::input::{self, Input};
 use crate::output::{LockList, QueryList, StackList, ThreadList};
 use crate::text::{self, Screen, note};
-use stack_collect::{Ask, Queries};
+use stack_collect::{Ask, Queries, limits};
 use stack_correlate::{Case, ThreadId};
 use std::io::Write;
-use thread_model::Tid;
+use thread_model::{Tid, Writer};
 
 const DUMPS: Ask = Ask { queries: Queries::None, log_threads: true, dumps: true };
 
 pub(super) fn thread(input: &Input, id: &str, common: &Common) -> anyhow::Result<Outcome> {
     let rules = input::rules(common)?;
-    let case = input.case(Ask { queries: Queries::Open, ..DUMPS }, &rules)?;
+    let tid = id.strip_prefix("nid=").unwrap_or(id).parse();
+    let writer = tid.map_or_else(|_| Writer::Name(id.into()), Writer::Tid);
+    let case =
+        input.case_with_threads(Ask { queries: Queries::Open, ..DUMPS }, &[writer], &rules)?;
     let threads = find_threads(&case, id);
     print(&ThreadList::in_depth(&case, &threads), input, common, text::thread)?;
     if let Ok(tid) = id.parse::<Tid>() {
@@ -65,6 +68,14 @@ pub(super) fn threads(input: &Input, common: &Common) -> anyhow::Result<Outcome>
     let rules = input::rules(common)?;
     let case = input.case(DUMPS, &rules)?;
     print(&ThreadList::in_brief(&case), input, common, text::threads)?;
+    let logged = |it: &&ThreadId| !case.thread(**it).logged.is_empty();
+    if case.processes().iter().any(|it| it.threads.iter().filter(logged).count() >= limits::WRITERS)
+    {
+        note(format_args!(
+            "only the latest {} threads of a log are listed; `whystuck thread TID` finds any",
+            limits::WRITERS
+        ));
+    }
     Ok(answered(all_threads(&case).next().is_some(), "the inputs name no thread"))
 }
 
