@@ -5,7 +5,7 @@ use super::routine::{Routine, routine, routine_of};
 use thread_model::{LogFormat, QueryId, Record, Severity};
 
 /// What the prefix and the start of the message settle about an ordinary record: one that tells of
-/// no failure and no event of the daemon, and is [routine](super::routine) or no step of note.
+/// no failure and no event of the daemon, and is [routine](super::routine()) or no step of note.
 ///
 /// The gist holds for every record that starts alike, but for its time, thread and ids, unless raw
 /// [output](Record::output) follows it.

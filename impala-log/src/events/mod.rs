@@ -4,8 +4,8 @@
 //! |---|---|---|
 //! | Does this record open or close a query? | [`bound`] | never |
 //! | Which query is it about? | [`query_id`] | never |
-//! | Is it routine, and of which kind? | [`routine`] | never |
-//! | How little of it shows that it is ordinary? | [`gist`] | never |
+//! | Is it routine, and of which kind? | [`routine()`] | never |
+//! | How little of it shows that it is ordinary? | [`gist()`] | never |
 //! | Which step is it? | [`query_event`], or [`step`] for logs from before Impala 3.2 | for a step |
 //! | What befell the daemon? | [`daemon_events`], [`output_events`] | for an event |
 //! | Which process wrote it? | [`learn`] | for a fact |

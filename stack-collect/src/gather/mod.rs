@@ -69,8 +69,8 @@ pub enum Queries {
     /// DDL thread and end them.
     All,
     /// Every event of the query with this id or instance id, or of the queries whose SQL holds this
-    /// text, with any white space for any other; if there are none, whose SQL holds it in another case. Of a step that repeats, the
-    /// first and the latest 10,000 are kept.
+    /// text, with any white space for any other; if there are none, whose SQL holds it in another
+    /// case. Of a step that repeats, the first and the latest 10,000 are kept.
     Matching(String),
 }
 

@@ -30,7 +30,6 @@ const GAP_IN_FILE: &str = r"(?:\s|\n(?-u:[^\n])*)+";
 /// A pattern for `text` with `gap` for each run of white space.
 fn spaced(text: &str, gap: &str) -> String {
     let words: Vec<_> = text.split(char::is_whitespace).map(regex::escape).collect();
-
     let last = words.len() - 1;
     let kept =
         words.iter().enumerate().filter(|(nth, word)| !word.is_empty() || [0, last].contains(nth));

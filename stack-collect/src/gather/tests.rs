@@ -1,4 +1,4 @@
-//! Every short cut gives what parsing each record does. The sizes are shrunk so that small logs take them.
+//! Every short cut gives what parsing each record does. Shrunk sizes make small logs take them.
 
 use super::plan::{Plan, Sizes};
 use super::{Ask, Queries};

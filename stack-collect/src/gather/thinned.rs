@@ -40,7 +40,8 @@ impl<T, K: Hash + Eq> Thinned<T, K> {
         self.items
     }
 
-    /// Counts kinds in a small table, where they may add up. Of a million items, each may be of its own kind.
+    /// Counts kinds in a small table, where they may add up. It is quick though each of a million
+    /// items is of its own kind.
     fn may_repeat_often(&self) -> bool {
         let (mut counts, hasher) = (vec![0; 4096], foldhash::fast::FixedState::default());
         self.items.iter().any(|item| {

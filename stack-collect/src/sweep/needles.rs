@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use impala_log::{next_boundary, previous_boundary};
 use thread_model::{LineNumber, Record};
 
-/// Texts to search for at once.  None is empty.
+/// Texts to search for at once. None is empty.
 pub(crate) struct Needles {
     /// The last is the start of a colour code.
     texts: Vec<Box<[u8]>>,
@@ -133,8 +133,8 @@ impl Needles {
         self.sweep(block, &mut |hit, _, _| visit(hit))
     }
 
-    /// Shows `visit` the records of `block` that hold a colour code or a hit which `counts`, as [`record_in`] reads
-    /// them. Returns the number of the line after the block, whose first is `line`.
+    /// Shows `visit` the records of `block` that hold a colour code or a hit which `counts`, as
+    /// [`record_in`] reads them. Returns the number of the line after the block, whose first is `line`.
     pub(crate) fn records<'block>(
         &self,
         block: &'block [u8],
