@@ -91,6 +91,8 @@ impl Reader<'_> {
             self.hotspot(comment.trim_ascii(), number);
         } else if line.starts_with("Caught signal: SIGUSR1") {
             self.ahead.requested = true;
+        } else if line.starts_with("Caught signal: SIGTERM. Daemon will exit") {
+            self.push(Happening::Terminated("SIGTERM".into()), Severity::Warning, line, number);
         } else if let Some(thread) = bytes.strip_prefix(b"Minidump in thread [") {
             self.minidump_thread(thread);
         } else if let Some(path) = line.strip_prefix("Wrote minidump to ") {

@@ -21,7 +21,11 @@ pub(super) struct Section {
     last: Option<Excerpt>,
     records: u64,
     started: bool,
+    /// Whether a start-up line began it, with no header.
+    restarted: bool,
     process: ProcessFacts,
+    /// The host that its start-up lines give, which may be an alias of the header's.
+    hostname_flag: Option<String>,
     events: Thinned<DaemonEvent, Discriminant<Happening>>,
     /// The catalog operation that each thread has begun and not finished.
     operations: HashMap<Option<WriterKey>, DaemonEvent>,
@@ -43,7 +47,9 @@ impl Section {
             last: None,
             records: 0,
             started: false,
+            restarted: false,
             process,
+            hostname_flag: None,
             events: Thinned::new(
                 8,
                 |event| event.record.line,
@@ -80,6 +86,7 @@ impl Section {
 
     pub(super) fn learn(&mut self, facts: ProcessFacts) {
         let known = &mut self.process;
+        self.hostname_flag = self.hostname_flag.take().or_else(|| facts.host.clone());
         known.host = known.host.take().or(facts.host);
         known.pid = facts.pid.or(known.pid);
         known.program = facts.program.or(known.program.take());
@@ -93,6 +100,13 @@ impl Section {
             Happening::CatalogFinished => drop(self.operations.remove(&writer)),
             _ => self.events.push(event),
         }
+    }
+
+    fn has_ended(&self) -> bool {
+        let ends = |event: &DaemonEvent| {
+            matches!(event.happening, Happening::Crashed(_) | Happening::Terminated(_))
+        };
+        self.events.iter().any(ends)
     }
 
     /// `None` for a header that nothing follows.
@@ -144,8 +158,10 @@ impl Sections {
 
     /// Takes a record that may begin a log.
     pub(super) fn first(&mut self, format: LogFormat, record: Excerpt, started: bool) {
-        if self.all.is_empty() || (started && !self.is_starting()) {
-            self.all.push(Section::new(record.line, ProcessFacts::default()));
+        let restarted =
+            started && self.all.last().is_some_and(|last| !self.is_starting() || last.has_ended());
+        if self.all.is_empty() || restarted {
+            self.all.push(Section { restarted, ..Section::new(record.line, Default::default()) });
         }
         let section = self.current();
         section.started |= started;
@@ -203,10 +219,25 @@ impl Sections {
             let index = index_at(&self.all, event.record.line);
             self.all[index].events.push(event);
         }
+        self.share_hosts();
         for section in &mut self.all {
             section.events.thin();
             let trails = std::mem::take(&mut section.writers).into_trails(dumped);
             section.threads = trails.map(|trail| (trail, Vec::new())).collect();
+        }
+    }
+
+    /// Runs that no header parts are on one host, unless they name different ones.
+    fn share_hosts(&mut self) {
+        for runs in self.all.chunk_by_mut(|_, next| next.restarted) {
+            let Some(named) = runs.iter().find(|run| run.process.host.is_some()) else { continue };
+            let (mut host, mut flag) = (named.process.host.clone(), named.hostname_flag.clone());
+            for run in runs {
+                if run.hostname_flag.is_some() && run.hostname_flag != flag {
+                    (host, flag) = (run.process.host.clone(), run.hostname_flag.clone());
+                }
+                run.process.host.clone_from(&host);
+            }
         }
     }
 }

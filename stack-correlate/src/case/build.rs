@@ -1,5 +1,6 @@
 //! Builds a case from evidence.
 
+use super::runs;
 use super::threads::Roster;
 use crate::join::{Tids, Witness};
 use crate::process::{self, Profile, Section, short_host};
@@ -12,6 +13,7 @@ impl<'rules> Case<'rules> {
     ///
     /// The dumps must come from a [`Digester`](crate::Digester) with the same rules.
     pub fn new(mut evidence: Evidence<Dump>, rules: &'rules Rules) -> Self {
+        runs::settle_ends(&mut evidence);
         let mut processes: Vec<Process> = process::assign(profiles(&evidence, rules))
             .into_iter()
             .map(|profile| describe(profile, &evidence))

@@ -1,6 +1,7 @@
 //! The evidence, sorted into processes and threads.
 
 mod build;
+mod runs;
 mod threads;
 
 use crate::{Dump, Map, Moment, Query, Rules, Sample};

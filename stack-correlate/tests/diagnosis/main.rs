@@ -7,5 +7,6 @@ mod impala;
 mod locks;
 mod queries;
 mod rules;
+mod runs;
 mod serving;
 mod stage;
