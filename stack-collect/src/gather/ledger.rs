@@ -98,6 +98,8 @@ pub(super) struct Ledger {
     failures: VecDeque<(QueryId, LineNumber, Option<Timestamp>)>,
     matches: HashMap<QueryId, Likeness>,
     hands: HashMap<WriterKey, Hand>,
+    /// The open query that each thread held until it named another.
+    left: HashMap<WriterKey, QueryId>,
     /// Steps that were tied to their query by their thread. No second pass could find them.
     pub(super) tied: HashMap<QueryId, Vec<QueryEvent>>,
     /// Whether the log is from before Impala 3.2, so that any record may tie a step to its query.
@@ -192,6 +194,9 @@ impl Ledger {
     pub(super) fn unowned(&mut self, writer: WriterKey, step: Step, record: Excerpt, plan: &Plan) {
         let analysis = matches!(step, Step::Analyzing { .. });
         self.untagged |= analysis;
+        if analysis && let Some(query) = self.left.remove(&writer) {
+            self.moved_on(query, record.clone(), plan);
+        }
         match self.hands.get_mut(&writer) {
             Some(Hand::Holds(query, analysed)) if !(analysis && *analysed) => {
                 *analysed |= analysis;
@@ -205,7 +210,14 @@ impl Ledger {
     }
 
     fn named_by(&mut self, writer: WriterKey, id: QueryId, role: Role, plan: &Plan) {
-        match (self.hands.remove(&writer), role) {
+        let hand = self.hands.remove(&writer);
+        if let Some(Hand::Holds(held, _)) = hand
+            && held != id
+            && self.queries.open.contains(&held)
+        {
+            self.left.insert(writer, held);
+        }
+        match (hand, role) {
             (_, Role::RegisteredUntagged) => {
                 drop(self.hands.insert(writer, Hand::Holds(id, false)))
             }
@@ -219,6 +231,14 @@ impl Ledger {
             (Some(hand @ Hand::Holds(held, _)), _) => {
                 self.hands.extend((held == id).then_some((writer, hand)));
             }
+        }
+    }
+
+    /// Notes that the thread of `id` has gone on to the statement in `record`. With no tags, the
+    /// thread's last records may not show that.
+    fn moved_on(&mut self, id: QueryId, record: Excerpt, plan: &Plan) {
+        if self.queries.open.contains(&id) {
+            self.tie(QueryEvent { id, step: Step::Received, record }, plan);
         }
     }
 

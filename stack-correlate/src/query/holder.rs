@@ -65,7 +65,10 @@ impl Case<'_> {
         let of_another = |record: &thread_model::Excerpt| {
             record.time > event.record.time && record.tag.is_some_and(|tag| tag.query() != query.id)
         };
-        if self.recent_records(thread).iter().any(|(_, record)| of_another(record)) {
+        let left = query.left_at.as_ref().is_some_and(|record| {
+            record.writer == event.record.writer && record.time >= event.record.time
+        });
+        if left || self.recent_records(thread).iter().any(|(_, record)| of_another(record)) {
             Holder::Released
         } else {
             Holder::Logged(thread)

@@ -36,6 +36,8 @@ pub struct Query {
     pub started: Option<Timestamp>,
     /// What a debug page or profile says of it.
     pub(crate) listed: Option<Box<Listed>>,
+    /// In a log with no tags, the record in which its thread took up another statement.
+    left_at: Option<Box<Excerpt>>,
 }
 
 /// One record of a query.
@@ -95,6 +97,7 @@ impl Query {
             events: Vec::new(),
             started: None,
             listed: None,
+            left_at: None,
         }
     }
 
@@ -214,12 +217,17 @@ pub(crate) fn follow(
     processes: &[Process],
 ) -> (Vec<Query>, Map<QueryId, usize>) {
     let (mut queries, mut index) = (Vec::<Query>::new(), Map::<QueryId, usize>::default());
+    let mut left = Vec::new();
     for (process, found) in processes.iter().enumerate() {
         for &log in &found.logs {
             let source = evidence.logs[log].source;
             for QueryEvent { id, step, record, .. } in
                 std::mem::take(&mut evidence.logs[log].item.queries)
             {
+                if step == Step::Received {
+                    left.push((id, record));
+                    continue;
+                }
                 let at = *index.entry(id.query()).or_insert_with(|| {
                     queries.push(Query::new(id.query()));
                     queries.len() - 1
@@ -233,6 +241,11 @@ pub(crate) fn follow(
                     source,
                 });
             }
+        }
+    }
+    for (id, record) in left {
+        if let Some(&at) = index.get(&id) {
+            queries[at].left_at = Some(Box::new(record));
         }
     }
     queries.iter_mut().for_each(Query::settle);

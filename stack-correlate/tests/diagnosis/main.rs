@@ -10,3 +10,4 @@ mod rules;
 mod runs;
 mod serving;
 mod stage;
+mod untagged;
