@@ -1,6 +1,7 @@
 //! Which queries are wanted. A ledger holds only what is unfinished, so it does not grow with a log.
 
 use super::plan::{Plan, Target};
+use super::rotation::Openings;
 use super::sql::Likeness;
 use super::writers::WriterKey;
 use crate::calendar::LineYears;
@@ -100,6 +101,7 @@ pub(super) struct Ledger {
     hands: HashMap<WriterKey, Hand>,
     /// The open query that each thread held until it named another.
     left: HashMap<WriterKey, QueryId>,
+    openings: Openings,
     /// Steps that were tied to their query by their thread. No second pass could find them.
     pub(super) tied: HashMap<QueryId, Vec<QueryEvent>>,
     /// Whether the log is from before Impala 3.2, so that any record may tie a step to its query.
@@ -111,7 +113,7 @@ const FAILURES: usize = 20;
 /// The most steps without an id that are kept for one query; the oldest but the first give way.
 const MAX_UNOWNED: usize = 16;
 
-fn push_capped<T>(steps: &mut Vec<T>, step: T) {
+pub(super) fn push_capped<T>(steps: &mut Vec<T>, step: T) {
     if steps.len() >= MAX_UNOWNED {
         steps.remove(MAX_UNOWNED / 2);
     }
@@ -194,6 +196,7 @@ impl Ledger {
     pub(super) fn unowned(&mut self, writer: WriterKey, step: Step, record: Excerpt, plan: &Plan) {
         let analysis = matches!(step, Step::Analyzing { .. });
         self.untagged |= analysis;
+        self.openings.step(writer, &step, &record);
         if analysis && let Some(query) = self.left.remove(&writer) {
             self.moved_on(query, record.clone(), plan);
         }
@@ -219,6 +222,7 @@ impl Ledger {
         }
         match (hand, role) {
             (_, Role::RegisteredUntagged) => {
+                self.openings.registered(writer);
                 drop(self.hands.insert(writer, Hand::Holds(id, false)))
             }
             // A query is registered before it is analysed, so these steps were another's.
@@ -242,15 +246,71 @@ impl Ledger {
         }
     }
 
-    fn tie(&mut self, event: QueryEvent, plan: &Plan) {
-        if Role::of(&event.step) == Role::Underway {
-            self.queries.open.insert(event.id);
+    /// Whether a thread has a query in hand at the end of this source.
+    pub(super) fn holds_queries(&self) -> bool {
+        self.hands.values().any(|hand| matches!(hand, Hand::Holds(..)))
+    }
+
+    /// Ties the first steps of each thread to the query that it held at the end of the file before.
+    pub(super) fn take_over(&mut self, earlier: &Self, plan: &Plan) {
+        for (writer, hand) in &earlier.hands {
+            let &Hand::Holds(id, mut analysed) = hand else { continue };
+            if !earlier.queries.open.contains(&id) {
+                continue;
+            }
+            let mut still_holds = !self.openings.is_over(*writer);
+            for (step, record) in self.openings.take_steps(*writer) {
+                if matches!(step, Step::Analyzing { .. }) {
+                    if std::mem::replace(&mut analysed, true) {
+                        still_holds = false;
+                        break;
+                    }
+                    if let Some(&id) = earlier.left.get(writer) {
+                        let (step, record) = (Step::Received, record.clone());
+                        self.tie_late(QueryEvent { id, step, record }, plan);
+                    }
+                }
+                self.tie_late(QueryEvent { id, step, record }, plan);
+            }
+            if let Some(record) = self.openings.take_next_statement(*writer) {
+                self.tie_late(QueryEvent { id, step: Step::Received, record }, plan);
+            } else if let Some(Hand::Holds(_, false)) = self.hands.get(writer) {
+                self.left.entry(*writer).or_insert(id);
+            }
+            if still_holds && !self.queries.ended.contains(&id) {
+                let left = earlier.left.get(writer).filter(|_| !analysed);
+                self.left.extend(left.map(|left| (*writer, *left)));
+                self.queries.open.insert(id);
+                self.hands.insert(*writer, Hand::Holds(id, analysed));
+            }
         }
+    }
+
+    /// Ties a step once all of the source has been read, so that it displaces nothing later.
+    fn tie_late(&mut self, event: QueryEvent, plan: &Plan) {
+        self.match_sql(&event, plan);
+        if matches!(event.step, Step::Failed(_)) {
+            self.failures.push_front((event.id, event.record.line, event.record.time));
+        }
+        let tied = self.tied.entry(event.id).or_default();
+        if tied.iter().all(|known| known.record.line != event.record.line) {
+            tied.push(event);
+        }
+    }
+
+    fn match_sql(&mut self, event: &QueryEvent, plan: &Plan) {
         if let Target::Sql(sql) = &plan.target
             && let Some(likeness) = sql.likeness(&event.step)
         {
             self.matched(event.id, likeness);
         }
+    }
+
+    fn tie(&mut self, event: QueryEvent, plan: &Plan) {
+        if Role::of(&event.step) == Role::Underway {
+            self.queries.open.insert(event.id);
+        }
+        self.match_sql(&event, plan);
         if matches!(event.step, Step::Failed(_)) {
             self.failed(event.id, &event.record, plan);
         }

@@ -177,6 +177,17 @@ impl Sections {
         &mut self.all[last]
     }
 
+    /// The first record and the process, unless a run starts with the source.
+    pub(super) fn continuation(&self) -> Option<(&Excerpt, &ProcessFacts)> {
+        let section = self.all.first().filter(|section| !section.started)?;
+        Some((&section.first.as_ref()?.1, &section.process))
+    }
+
+    /// The last record and its process.
+    pub(super) fn end(&self) -> Option<(&Excerpt, &ProcessFacts)> {
+        self.all.iter().rev().find_map(|section| Some((section.last.as_ref()?, &section.process)))
+    }
+
     pub(super) fn loose(&mut self, events: Vec<DaemonEvent>) {
         self.loose.extend(events);
     }

@@ -17,6 +17,7 @@ mod ledger;
 mod logs;
 mod plan;
 mod reader;
+mod rotation;
 mod scan;
 mod skim;
 mod sought;
@@ -118,6 +119,7 @@ impl Inputs {
         digest: impl Fn(Snapshot<'_>) -> D + Sync,
     ) -> Evidence<D> {
         let mut surveys = self.survey(&mut plan, &digest);
+        rotation::hand_over(surveys.iter_mut().flatten().collect(), &plan);
         let all = surveys.iter().flatten();
         let wanted = Wanted::new(&plan, all.map(|survey| (&survey.ledger, &survey.years)));
         let sought = Sought::new(wanted.ids().map(Subject::Query));
