@@ -94,7 +94,10 @@ pub(super) fn query(input: &Input, wanted: &str, common: &Common) -> anyhow::Res
     print(&list, input, common, text::query)?;
     Ok(answered(
         !list.queries.is_empty(),
-        format_args!("no query has the id or SQL `{wanted}`; `whystuck queries` lists them"),
+        format_args!(
+            "no query has the id or SQL `{wanted}`; `whystuck queries` lists them, and \
+             `whystuck log -F --grep TEXT` finds a statement that has logged no id"
+        ),
     ))
 }
 

@@ -47,3 +47,12 @@ fn a_thread_is_the_same_by_any_of_its_ids() {
         assert_eq!(answer[0]["processes"][0]["threads"][0]["tid"], 15081, "{id}");
     }
 }
+
+#[test]
+fn a_statement_with_no_id_is_left_to_the_search_of_the_log() {
+    let folder = Folder::empty();
+    let record = "I0102 10:00:00.000000 4100 Frontend.java:1] Analyzing query: DROP TABLE sales\n";
+    folder.write("old.INFO", record);
+    folder.run("whystuck query sales old.INFO").exits(1).notes("`whystuck log -F --grep TEXT`");
+    assert_eq!(folder.run("whystuck log -F --grep sales old.INFO").exits(0).out, record);
+}
