@@ -10,13 +10,15 @@ use std::mem::{Discriminant, discriminant};
 use std::ops::Range;
 use thread_model::evidence::{Log, LogThread};
 use thread_model::{
-    DaemonEvent, Excerpt, Happening, LineNumber, LogFormat, ProcessFacts, QueryEvent,
+    DaemonEvent, Excerpt, Happening, LineNumber, LogFormat, ProcessFacts, QueryEvent, Timestamp,
 };
 
 /// A log in the making.
 pub(super) struct Section {
     /// The line of its header or first record.
     line: LineNumber,
+    /// The time in its header.
+    created: Option<Timestamp>,
     first: Option<(LogFormat, Excerpt)>,
     last: Option<Excerpt>,
     records: u64,
@@ -43,6 +45,7 @@ impl Section {
     fn new(line: LineNumber, process: ProcessFacts) -> Self {
         Self {
             line,
+            created: None,
             first: None,
             last: None,
             records: 0,
@@ -109,6 +112,17 @@ impl Section {
         self.events.iter().any(ends)
     }
 
+    /// glog creates a file for its first record. So a header of another time, in the midst of
+    /// records that go straight on from `before`, is text in a message.
+    fn has_quoted_header(&self, before: Timestamp) -> bool {
+        const MOMENT_MICROS: i64 = 5_000_000;
+        let first = self.first.as_ref().and_then(|(_, record)| record.time);
+        let Some((first, created)) = first.zip(self.created) else { return false };
+        !self.started
+            && (0..MOMENT_MICROS).contains(&first.micros_since(before))
+            && created.micros_since(before).abs() > 2 * MOMENT_MICROS
+    }
+
     /// `None` for a header that nothing follows.
     fn into_log(self, queries: Vec<QueryEvent>) -> Option<Log> {
         let mut events = self.events.into_vec();
@@ -148,7 +162,8 @@ pub(super) struct Sections {
 
 impl Sections {
     pub(super) fn header(&mut self, header: Header) {
-        self.all.push(Section::new(header.line, header.process));
+        self.all
+            .push(Section { created: header.created, ..Section::new(header.line, header.process) });
     }
 
     /// Whether a start-up line would still belong to the last log, so that each record must be counted.
@@ -272,19 +287,31 @@ pub(super) fn finish(
             shares[index_at(&sections.all, event.record.line)].push(event);
         }),
     }
-    let logs = sections.all.into_iter().zip(shares);
-    logs.filter_map(|(section, queries)| section.into_log(queries)).map(|log| dated(log, years))
+    // The time and host at the end of the log before.
+    let mut before: Option<(Timestamp, Option<String>)> = None;
+    sections.all.into_iter().zip(shares).filter_map(move |(section, queries)| {
+        let quoted = before.take_if(|(time, _)| section.has_quoted_header(*time));
+        let mut log = section.into_log(queries)?;
+        match quoted {
+            Some((end, host)) => {
+                log.process.host = host;
+                date(&mut log, |_, time| time.near(end));
+            }
+            None => date(&mut log, |line, time| years.date(line, time)),
+        }
+        before = log.last.time.map(|time| (time, log.process.host.clone()));
+        Some(log)
+    })
 }
 
-fn dated(mut log: Log, years: &LineYears) -> Log {
+fn date(log: &mut Log, dated: impl Fn(LineNumber, Timestamp) -> Timestamp) {
     let records = [&mut log.first, &mut log.last]
         .into_iter()
         .chain(log.threads.iter_mut().flat_map(|thread| &mut thread.recent))
         .chain(log.queries.iter_mut().map(|event| &mut event.record))
         .chain(log.events.iter_mut().map(|event| &mut event.record));
     for record in records {
-        record.time = record.time.map(|time| years.date(record.line, time));
+        record.time = record.time.map(|time| dated(record.line, time));
     }
-    log.process.started = log.process.started.map(|time| years.date(log.first.line, time));
-    log
+    log.process.started = log.process.started.map(|time| dated(log.first.line, time));
 }

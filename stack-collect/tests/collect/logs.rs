@@ -85,3 +85,16 @@ fn only_unfinished_catalog_operations_are_kept() {
     let events: Vec<_> = found[0].events.iter().map(|event| &event.happening).collect();
     assert_eq!(events, [&Happening::CatalogStarted("ALTER_TABLE a.c".into())]);
 }
+
+#[test]
+fn a_header_that_a_message_quotes_gives_no_host_or_year() {
+    let hosts_and_years = |created: &str| {
+        let second = format!("Log file created at: {created}\nRunning on machine: dn2\n");
+        let text = [HEADER, &record(50, 7, "SELECT '"), &second, "'\n", &record(51, 8, "on")];
+        let found = logs("f", &text.concat());
+        Vec::from_iter(found.iter().map(|log| (log.process.host.clone().unwrap(), years(log)[1])))
+    };
+    let [dn1, dn2] = ["dn1", "dn2"].map(|host| (host.to_owned(), Some(2023)));
+    assert_eq!(hosts_and_years("2019/03/05 10:00:51"), [dn1.clone(), dn1.clone()]);
+    assert_eq!(hosts_and_years("2023/03/05 10:00:51"), [dn1, dn2]);
+}
