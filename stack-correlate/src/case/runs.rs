@@ -10,6 +10,9 @@ const START_UP_MICROS: i64 = 30_000_000;
 /// Other threads may log for this long while one reports its crash.
 const DYING_MICROS: i64 = 60_000_000;
 
+/// A banner that is this close to the record before it was written there.
+const BANNER_MICROS: i64 = 2_000_000;
+
 /// More lines than a quiet process writes as it dies.
 const DYING_LINES: LineNumber = 10_000;
 
@@ -61,8 +64,13 @@ fn drop_false_deaths(log: &mut Log, source: &Source) {
         };
         // Only the pid of the start-up lines is sure to be the one that the process sees.
         let own_pid = started.and(log.process.pid);
-        pid.zip(own_pid).is_some_and(|(pid, own)| pid != own)
-            || (shows_restarts && goes_on(log, record, utc))
+        // No quotation has both the pid and the time of the place where it stands.
+        let is_timely = may_be_within(record.time, utc, BANNER_MICROS) == Some(true);
+        match pid.zip(own_pid) {
+            Some((pid, own)) if pid != own => true,
+            Some(_) if is_timely => false,
+            _ => shows_restarts && goes_on(log, record, utc),
+        }
     };
     let mut verdicts = log.events.iter().map(is_false).collect::<Vec<_>>().into_iter();
     log.events.retain(|_| verdicts.next() != Some(true));
@@ -77,14 +85,17 @@ fn goes_on(log: &Log, death: &Excerpt, utc: Option<Timestamp>) -> bool {
         micros(record.time, log.last.time).is_some_and(|lead| lead > DYING_MICROS)
     };
     let is_after = |record: &Excerpt| record.line > death.line && record.time != death.time;
-    let ends_then_in_no_zone = |lead: i64| {
-        lead.abs() > MAX_ZONE_MICROS || lead.rem_euclid(ZONE_STEP_MICROS) > DYING_MICROS
-    };
     is_after(&log.last)
         && is_long_before_end(death)
         && (known_records(log).any(|record| is_after(record) && is_long_before_end(record))
             || log.last.line.saturating_sub(death.line) > DYING_LINES
-            || micros(utc, log.last.time).is_some_and(ends_then_in_no_zone))
+            || may_be_within(log.last.time, utc, DYING_MICROS) == Some(false))
+}
+
+/// Whether there is a time zone in which the two times are at most `slack` apart.
+fn may_be_within(local: Option<Timestamp>, utc: Option<Timestamp>, slack: i64) -> Option<bool> {
+    let lead = micros(utc, local)?;
+    Some(lead.abs() < MAX_ZONE_MICROS && (lead + slack).rem_euclid(ZONE_STEP_MICROS) <= 2 * slack)
 }
 
 fn start(log: &Log) -> Option<&DaemonEvent> {

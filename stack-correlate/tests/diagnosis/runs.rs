@@ -97,6 +97,8 @@ fn a_real_crash_is_found_whatever_follows_it() {
         ("impalad.INFO", run.clone() + &banner(4000, None) + &later(502)),
         ("impalad.INFO", run.clone() + &banner(4000, Some(100)) + &start_up(600, 7000, None)),
         ("impalad.dn1.u.log.INFO.20270102-120000.31000", hang() + &banner(1, Some(100))),
+        // Its own pid at the log's own time is a fault, however long other threads last.
+        ("impalad.INFO", run.clone() + &banner(4000, Some(100)) + &later(101) + &later(700)),
         // Nothing would show that this program was started again.
         ("shop.out", later(10) + &banner(4000, Some(10)) + &later(300) + &later(600)),
     ] {
