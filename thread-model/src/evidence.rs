@@ -90,7 +90,9 @@ pub struct Log {
     pub records: u64,
     /// The threads that wrote to it.
     pub threads: Vec<LogThread>,
-    /// The steps of the queries that were asked for, in the order of the file.
+    /// The steps of the queries that were asked for, in the order of the file. In a log with no
+    /// tags, [`Step::Received`](crate::Step::Received) is where the query's thread took up its next
+    /// statement.
     pub queries: Vec<QueryEvent>,
     /// What befell the daemon, in the order of the file. Of a kind that repeats, only the first
     /// and the latest few are kept; of catalogd's operations, only each thread's unfinished one.

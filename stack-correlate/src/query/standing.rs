@@ -95,8 +95,11 @@ impl Case<'_> {
             .coordinator
             .or(query.events.last().map(|event| event.process))
             .map(|id| self.process(id));
-        let hung_before =
-            at_work && silence >= LONG_SILENCE && process.is_some_and(|process| !process.crashed);
+        // A log that ends where the daemon was stopped shows it too.
+        let just_stopped = process.is_some_and(|it| it.terminated && it.successor.is_none());
+        let hung_before = (at_work || just_stopped)
+            && silence >= LONG_SILENCE
+            && process.is_some_and(|process| !process.crashed);
         match query.stage {
             _ if process.is_some_and(Process::has_ended) && !hung_before => Standing::CutOff,
             Stage::Queued => Standing::Queued,

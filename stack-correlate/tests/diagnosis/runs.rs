@@ -52,8 +52,8 @@ fn a_start_on_another_host_is_no_restart() {
 }
 
 #[test]
-fn a_daemon_that_says_it_will_exit_has_ended() {
-    assert_eq!(standing(hang() + SIGTERM), (Standing::CutOff, 90));
+fn a_hang_still_shows_in_the_log_of_a_daemon_that_was_told_to_exit() {
+    assert_eq!(standing(hang() + SIGTERM), (Standing::Silent, 90));
     let short = analysed(10, 4100, QUERY, ALTER) + SIGTERM + &start_up(600, 7000, None);
     assert_eq!(standing(short + &later(900)), (Standing::CutOff, 0));
 }
