@@ -1,61 +1,20 @@
 //! Which queries are wanted. A ledger holds only what is unfinished, so it does not grow with a log.
 
+mod role;
+mod wanted;
+
+pub(super) use role::Role;
+pub(super) use wanted::Wanted;
+
 use super::plan::{Plan, Target};
 use super::rotation::Openings;
 use super::sql::Likeness;
 use super::writers::WriterKey;
-use crate::calendar::LineYears;
+
 use foldhash::{HashMap, HashSet};
-use impala_log::events::Routine;
+
 use std::collections::VecDeque;
 use thread_model::{Excerpt, LineNumber, QueryEvent, QueryId, Step, Timestamp};
-
-/// What a step means to a ledger.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
-    Registered,
-    /// As in Impala 3.1, where the steps that follow do not name the query.
-    RegisteredUntagged,
-    /// It shows that a coordinator has the query, though its registration may be in no log.
-    Underway,
-    Unregistered,
-    InstanceStarted,
-    InstanceCompleted,
-    Other,
-}
-
-impl Role {
-    pub(super) fn opens(self) -> bool {
-        matches!(
-            self,
-            Self::Registered | Self::RegisteredUntagged | Self::Underway | Self::InstanceStarted
-        )
-    }
-
-    #[inline]
-    pub(super) fn of(step: &Step) -> Self {
-        match step {
-            Step::Registered => Self::Registered,
-            Step::Analyzing { .. } | Step::Executing(_) => Self::Underway,
-            Step::Unregistered => Self::Unregistered,
-            Step::InstanceStarted => Self::InstanceStarted,
-            Step::InstanceCompleted => Self::InstanceCompleted,
-            _ => Self::Other,
-        }
-    }
-
-    #[inline]
-    pub(super) fn of_routine(routine: Routine) -> Self {
-        match routine {
-            Routine::Registered => Self::Registered,
-            Routine::Statement => Self::Underway,
-            Routine::Unregistered => Self::Unregistered,
-            Routine::InstanceStarted => Self::InstanceStarted,
-            Routine::InstanceCompleted => Self::InstanceCompleted,
-            Routine::Completed | Routine::Other => Self::Other,
-        }
-    }
-}
 
 /// Ids that have begun and not ended.
 #[derive(Default)]
@@ -329,92 +288,4 @@ impl Ledger {
             self.tied.remove(&query);
         }
     }
-}
-
-/// The queries whose events the second pass fetches.
-#[derive(Default)]
-pub(super) struct Wanted {
-    queries: HashSet<QueryId>,
-    /// Those among them that are wanted only because they seem unfinished.
-    unfinished: HashSet<QueryId>,
-}
-
-impl Wanted {
-    pub(super) fn new<'a>(
-        plan: &Plan,
-        sources: impl Iterator<Item = (&'a Ledger, &'a LineYears)> + Clone,
-    ) -> Self {
-        let ledgers = sources.clone().map(|(ledger, _)| ledger);
-        let mut wanted = Self::default();
-        if let Target::Open | Target::All = plan.target {
-            let queries = Unfinished::across(ledgers.clone().map(|ledger| &ledger.queries));
-            let instances = Unfinished::across(ledgers.clone().map(|ledger| &ledger.instances));
-            wanted.unfinished = queries.chain(instances.map(QueryId::query)).collect();
-        }
-        if let Target::Open = plan.target {
-            wanted.queries = latest_failures(sources);
-        }
-        let matches = ledgers.flat_map(|ledger| &ledger.matches);
-        let best = matches.clone().map(|(_, likeness)| likeness).max();
-        wanted.queries.extend(matches.filter(|(_, like)| Some(*like) == best).map(|(id, _)| id));
-        wanted.unfinished.retain(|id| wanted.queries.insert(*id));
-        wanted
-    }
-
-    pub(super) fn ids(&self) -> impl Iterator<Item = QueryId> {
-        self.queries.iter().copied()
-    }
-
-    #[inline]
-    pub(super) fn has(&self, id: QueryId) -> bool {
-        self.queries.contains(&id.query())
-    }
-
-    /// The queries that seemed unfinished, and that all their `events` together show to be over:
-    /// a stale tag came after the end, or the end is in another file.
-    pub(super) fn mistaken<'a>(
-        &self,
-        events: impl Iterator<Item = &'a QueryEvent>,
-    ) -> HashSet<QueryId> {
-        let (mut queries, mut instances) = (Unfinished::default(), Unfinished::default());
-        for QueryEvent { id, step, .. } in events {
-            match Role::of(step) {
-                Role::Registered | Role::Underway => queries.open.insert(id.query()),
-                Role::Unregistered => queries.ended.insert(id.query()),
-                Role::InstanceStarted => instances.open.insert(*id),
-                Role::InstanceCompleted => instances.ended.insert(*id),
-                _ => continue,
-            };
-        }
-        let running: HashSet<_> =
-            instances.open.difference(&instances.ended).map(|id| id.query()).collect();
-        let had_instances: HashSet<_> = instances.open.iter().map(|id| id.query()).collect();
-        let over = |id: &&QueryId| {
-            let executor_only = had_instances.contains(id) && !queries.open.contains(id);
-            !running.contains(id) && (queries.ended.contains(id) || executor_only)
-        };
-        self.unfinished.iter().filter(over).copied().collect()
-    }
-}
-
-fn latest_failures<'a>(
-    sources: impl Iterator<Item = (&'a Ledger, &'a LineYears)>,
-) -> HashSet<QueryId> {
-    let mut failures = Vec::new();
-    for (ledger, years) in sources {
-        let dated = |&(id, line, time): &(QueryId, LineNumber, Option<Timestamp>)| {
-            (time.map(|time| years.date(line, time)), line, id)
-        };
-        failures.extend(ledger.failures.iter().map(dated));
-    }
-    // A log without a year would otherwise sort before all that have one.
-    let latest = failures.iter().filter_map(|(time, ..)| *time).max();
-    failures.sort_by_key(|&(time, line, id)| (time.zip(latest).map(|(t, l)| t.near(l)), line, id));
-    let mut ids = HashSet::default();
-    while ids.len() < FAILURES
-        && let Some((.., id)) = failures.pop()
-    {
-        ids.insert(id);
-    }
-    ids
 }
