@@ -70,11 +70,11 @@ impl Section {
         &mut self,
         writer: Option<WriterKey>,
         place: Place,
-        dumped: &HashSet<WriterKey>,
+        kept: &HashSet<WriterKey>,
     ) {
         self.records += 1;
         if let Some(writer) = writer {
-            self.writers.add(writer, place, dumped);
+            self.writers.add(writer, place, kept);
         }
     }
 
@@ -239,7 +239,7 @@ impl Sections {
     }
 
     /// Ends the first pass.
-    pub(super) fn close(&mut self, dumped: &HashSet<WriterKey>) {
+    pub(super) fn close(&mut self, kept: &HashSet<WriterKey>) {
         for event in std::mem::take(&mut self.loose) {
             self.current();
             let index = index_at(&self.all, event.record.line);
@@ -248,7 +248,7 @@ impl Sections {
         self.share_hosts();
         for section in &mut self.all {
             section.events.thin();
-            let trails = std::mem::take(&mut section.writers).into_trails(dumped);
+            let trails = std::mem::take(&mut section.writers).into_trails(kept);
             section.threads = trails.map(|trail| (trail, Vec::new())).collect();
         }
     }

@@ -88,8 +88,10 @@ impl Sieve {
                 },
             }
         });
-        let found = if has_decimal_tids(block) { found } else { u64::MAX };
-        (!caught).then(|| (lines, Lacking { sought: Arc::clone(&self.watched), found }))
+        (!caught).then(|| {
+            let found = if has_decimal_tids(block) { found } else { u64::MAX };
+            (lines, Lacking { sought: Arc::clone(&self.watched), found })
+        })
     }
 }
 

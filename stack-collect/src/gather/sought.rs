@@ -3,7 +3,7 @@
 use super::index::IdHash;
 use super::writers::WriterKey;
 use crate::route::{Part, Router};
-use crate::sweep::{Hit, Needles};
+use crate::sweep::{Hit, Needles, query_needle};
 use foldhash::HashSet;
 use impala_log::{events, next_boundary};
 use thread_model::{Excerpt, LineNumber, QueryEvent, QueryId, Record, ThreadField};
@@ -26,7 +26,7 @@ impl Subject {
     /// What its records hold, in a log whose thread field is [decimal](has_decimal_tids).
     pub(super) fn needle(self) -> String {
         match self {
-            Self::Query(id) => format!("{:x}:", id.hi),
+            Self::Query(id) => query_needle(id),
             Self::Thread(key) => key.needle(),
         }
     }

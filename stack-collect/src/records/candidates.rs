@@ -2,11 +2,9 @@
 
 use super::Filter;
 use super::filter::number;
-use crate::route::{record_at, stays_in_record};
-use crate::sweep::{Hit, KEY_BYTES, LineStarts, Needles};
+use crate::route::{record_at, starts_entry, stays_in_record};
+use crate::sweep::{Hit, KEY_BYTES, LineStarts, Needles, query_needle};
 
-use fearless_simd::{Level, dispatch};
-use thread_model::syntax::lines;
 use thread_model::{LineNumber, LogFormat, Prefix, Record, Severity, ThreadField, Writer};
 
 pub(super) struct Candidates {
@@ -57,7 +55,7 @@ impl Candidates {
 
 /// Texts of which every wanted record holds one, in a log with this kind of thread field.
 fn needles(filter: &Filter, field: ThreadField) -> Option<Needles> {
-    let query = filter.query.map(|id| format!("{:x}:", id.hi));
+    let query = filter.query.map(query_needle);
     let thread = filter.thread.as_ref().and_then(|thread| match thread {
         Writer::Name(name) => Some(name.to_string()).filter(|name| !name.is_empty()),
         _ => number(thread).filter(|_| field != ThreadField::Hex).map(|it| it.to_string()),
@@ -82,15 +80,12 @@ fn needles(filter: &Filter, field: ThreadField) -> Option<Needles> {
 /// As [`Candidates::visit`], for the records that are not glog's usual `I0305 ...`.
 fn grave<'block>(block: &'block [u8], mut visit: impl FnMut(Record<'block>)) -> Option<LineNumber> {
     let mut starts = LineStarts::default();
-    dispatch!(Level::new(), simd => starts.find(simd, block));
+    starts.find(block);
     let starts = starts.all();
     let ends = starts[1..].iter().map(|end| *end as usize).chain([block.len()]);
     for (line, (start, end)) in (0..).zip(starts.iter().map(|start| *start as usize).zip(ends)) {
         let raw = &block[start..end];
-        if !matches!(raw, [b'I', b'0'..=b'9', ..])
-            && !stays_in_record(raw)
-            && lines(raw).next().is_some_and(|line| impala_log::is_anchor(&line.bytes))
-        {
+        if !matches!(raw, [b'I', b'0'..=b'9', ..]) && !stays_in_record(raw) && starts_entry(raw) {
             visit(record_at(&block[start..], line)?);
         }
     }

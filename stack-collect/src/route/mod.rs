@@ -231,6 +231,12 @@ pub(crate) fn record_in(raw: &[u8], line: LineNumber) -> Option<Record<'_>> {
     found
 }
 
+/// Whether `text` starts with a record or a header.
+#[inline]
+pub(crate) fn starts_entry(text: &[u8]) -> bool {
+    lines(text).next().is_some_and(|line| impala_log::is_anchor(&line.bytes))
+}
+
 /// Whether `text` has several lines, which only carriage returns part. JSON takes them for spaces.
 pub(crate) fn ends_lines_with_cr(text: &[u8]) -> bool {
     let text = text.trim_ascii();

@@ -1,7 +1,7 @@
 //! Where the lines of a block start.
 
 use super::{LANES, load, padded};
-use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, prelude::*};
 
 /// It is used again for each block.
 #[derive(Default)]
@@ -21,8 +21,12 @@ impl LineStarts {
     }
 
     /// `block` is shorter than 4 GiB.
+    pub(crate) fn find(&mut self, block: &[u8]) {
+        dispatch!(Level::new(), simd => self.find_with(simd, block));
+    }
+
     #[inline(always)]
-    pub(crate) fn find<S: Simd>(&mut self, simd: S, block: &[u8]) {
+    fn find_with<S: Simd>(&mut self, simd: S, block: &[u8]) {
         let (stretches, tail) = block.as_chunks::<STRETCH>();
         let (tail, mut count, mut after) = (padded(tail), 1, 1);
         for stretch in stretches.iter().chain([&tail]) {

@@ -8,7 +8,7 @@ mod needles;
 mod screen;
 
 pub(crate) use line_starts::LineStarts;
-pub(crate) use needles::{Hit, Needles};
+pub(crate) use needles::{Hit, Needles, query_needle};
 pub(crate) use screen::KEY_BYTES;
 
 use fearless_simd::{Simd, SimdBase, u8x64};

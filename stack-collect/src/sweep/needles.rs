@@ -5,7 +5,7 @@ use super::{LANES, load, padded};
 use crate::route::{count_lines, record_in};
 use fearless_simd::{Level, dispatch, prelude::*};
 use impala_log::{next_boundary, previous_boundary};
-use thread_model::{LineNumber, Record};
+use thread_model::{LineNumber, QueryId, Record};
 
 /// Texts to search for at once. None is empty.
 pub(crate) struct Needles {
@@ -27,6 +27,11 @@ pub(crate) struct Hit {
     pub(crate) offset: usize,
     /// Whether it is no part of a longer number or word, but for zeros before it.
     pub(crate) alone: bool,
+}
+
+/// What the ids of a query and of its instances hold, with their leading zeros or without.
+pub(crate) fn query_needle(id: QueryId) -> String {
+    format!("{:x}:", id.hi)
 }
 
 impl Needles {
@@ -228,7 +233,7 @@ mod tests {
 
             let starts: Vec<_> = [0].into_iter().chain(feeds.map(|(at, _)| at as u32 + 1)).collect();
             let mut room = LineStarts::default();
-            dispatch!(Level::new(), simd => room.find(simd, text));
+            room.find(text);
             prop_assert_eq!(room.all(), starts);
         }
     }

@@ -14,7 +14,7 @@ mod sorted;
 use super::index::IdHash;
 use super::plan::{Plan, Target};
 use super::scan::Scanned;
-use crate::route::ends_lines_with_cr;
+use crate::route::{ends_lines_with_cr, starts_entry};
 use fearless_simd::{Level, dispatch};
 use forms::{Chore, Forms};
 use impala_log::next_boundary;
@@ -22,7 +22,7 @@ use pairs::Pairs;
 use read_on::read_on;
 use sorted::Sorted;
 use std::sync::{Mutex, PoisonError};
-use thread_model::syntax::lines;
+
 use thread_model::{LogFormat, Prefix};
 
 /// What the workers keep from one block to the next: a desk for each that is at work.
@@ -52,10 +52,6 @@ pub(super) fn glance(block: &[u8], plan: &Plan<'_>) -> Option<Scanned> {
 fn first_prefix(block: &[u8]) -> Option<Prefix> {
     (starts_entry(block) && !ends_lines_with_cr(block)).then_some(())?;
     impala_log::prefix(block).or_else(|| impala_log::prefix(&block[next_boundary(block, 1)?..]))
-}
-
-fn starts_entry(text: &[u8]) -> bool {
-    lines(text).next().is_some_and(|line| impala_log::is_anchor(&line.bytes))
 }
 
 impl Desk {

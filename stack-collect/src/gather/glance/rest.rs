@@ -2,13 +2,13 @@
 
 use super::forms::{Chore, Forms};
 use super::sorted::{Row, Sorted};
-use super::starts_entry;
+
 use crate::gather::index::IdFilter;
 use crate::gather::ledger::Role;
 use crate::gather::plan::{Plan, Target};
 use crate::gather::scan::{Mark, Scanned, Scanner};
 use crate::gather::writers::WriterKey;
-use crate::route::{Part, Router, stays_in_record};
+use crate::route::{Part, Router, starts_entry, stays_in_record};
 use impala_log::MIN_CUT_BYTES;
 use impala_log::events::{Gist, IdPlace, Routine};
 use std::ops::Range;

@@ -46,7 +46,7 @@ impl Sorted {
     ) -> Option<Box<IdFilter>> {
         (block.len() <= MAX_BYTES).then_some(())?;
         let level = Level::new();
-        dispatch!(level, simd => self.starts.find(simd, block));
+        self.starts.find(block);
         let starts = Some(self.starts.all()).filter(|starts| starts.len() <= MAX_ROWS)?;
         self.fits.clear();
         self.fits.resize(starts.len(), NO_FORM);
